@@ -1,0 +1,1 @@
+"""The executor for ordinary processors, compiled by Numba."""

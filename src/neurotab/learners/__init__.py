@@ -1,0 +1,1 @@
+"""Descriptions of what to fit. Each fits to one graph."""

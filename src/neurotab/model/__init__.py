@@ -1,0 +1,1 @@
+"""The fitted model: an encoding, one graph, and how its outputs are read."""

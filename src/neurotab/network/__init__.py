@@ -1,0 +1,1 @@
+"""What a network is: nodes, weights, and each formula with its derivative, once."""

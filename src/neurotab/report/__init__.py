@@ -1,0 +1,1 @@
+"""Importance, explanations, plots and the HTML report."""

@@ -1,0 +1,1 @@
+"""Fits one network: starts, epochs, schedules, early stopping and L-BFGS."""
