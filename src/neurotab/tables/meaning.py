@@ -1,0 +1,117 @@
+"""What a column of text holds. Files and frames both come through here, so they agree."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurotab.errors import NeurotabError
+from neurotab.tables import date_text, number_text
+from neurotab.tables.cells import Floats, Text
+from neurotab.tables.labels import are_booleans, is_number_gap, tidy, truth_of
+from neurotab.tables.messages import counted, listed, quoted
+from neurotab.tables.spelling import Kind, Spelling
+
+_WORDS = "|".join(date_text.MONTHS + date_text.WEEKDAYS)
+# How a number, a date or a time can begin. Most columns of words are settled by this alone.
+_STARTS_AS_VALUE = re.compile(rf"\W*(([A-Z]{{1,3}}|Rs|kr|(?i:{_WORDS})[a-zA-Z]*)\W+){{0,2}}\d")
+_MOST_STRAYS = 0.2  # of the filled cells; with more, the column is something else
+_REMEMBERED_STRAYS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    kind: Kind
+    values: Floats  # one per row, NaN for a gap or a stray word
+    spelling: Spelling
+    stray_cells: int
+    stray_words: list[str]  # the commonest first
+
+
+@dataclass(frozen=True, slots=True)
+class _Filled:
+    """The tidy labels of a column that are in use and are not gaps."""
+
+    text: Text
+    labels: list[str]
+    positions: list[int]  # in text.labels
+    counts: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, text: Text, known: Spelling) -> "_Filled":
+        counts, labels = text.counts(), list(map(tidy, text.labels))
+        positions = [
+            position
+            for position in np.flatnonzero(counts).tolist()
+            if not is_number_gap(labels[position]) and labels[position] not in known.strays
+        ]
+        return cls(text, [labels[i] for i in positions], positions, counts[positions])
+
+    def parse(self, kind: Kind, known: Spelling, new_unit: bool) -> tuple[Parsed, str | None]:
+        """The column as `kind`, and a label that could be read in two ways if there is one."""
+        spelling, ambiguous = known, None
+        if kind == "boolean" or not self.labels:
+            values = np.array([truth_of(label) for label in self.labels])
+        elif kind == "number":
+            values, spelling, ambiguous = number_text.parse_numbers(
+                self.labels, known, new_unit=new_unit
+            )
+        elif kind == "date":
+            values, spelling, ambiguous = date_text.parse_dates(self.labels, known)
+        else:
+            values = date_text.parse_times(self.labels)
+        strays = np.flatnonzero(np.isnan(values))
+        strays = strays[np.argsort(-self.counts[strays], kind="stable")]
+        by_label = np.full(len(self.text.labels), np.nan)
+        by_label[self.positions] = values
+        stray_cells, words = int(self.counts[strays].sum()), [self.labels[i] for i in strays]
+        return Parsed(kind, by_label[self.text.index], spelling, stray_cells, words), ambiguous
+
+
+def interpret(text: Text, name: str, known: Spelling) -> Parsed | None:
+    """The numbers, dates, times or booleans that the text holds; None if it is categories."""
+    sample = text.labels[:: len(text.labels) // 64 + 1]
+    sample = [label for label in map(tidy, sample) if not is_number_gap(label)]
+    if are_booleans(sample) and len(text.labels) < 64:
+        return _Filled.of(text, known).parse("boolean", known, False)[0]
+    if not sample or sum(bool(_STARTS_AS_VALUE.match(x)) for x in sample) < len(sample) / 2:
+        return None
+    filled = _Filled.of(text, known)
+    cells = int(filled.counts.sum())
+    kinds: tuple[Kind, ...] = ("number", "date", "time")
+    for kind in kinds[number_text.has_codes(filled.labels) :]:
+        parsed, ambiguous = filled.parse(kind, known, new_unit=True)
+        # Among a few distinct values, such as 0, 1, 2 and "3+", a word is one more category.
+        share = _MOST_STRAYS if len(filled.labels) - len(parsed.stray_words) > 20 else 0.02
+        if parsed.stray_cells <= max(share * cells, cells >= 5):
+            _refuse_ambiguous(kind, name, ambiguous)
+            strays = tuple(parsed.stray_words[:_REMEMBERED_STRAYS])
+            return replace(parsed, spelling=replace(parsed.spelling, strays=strays))
+    return None
+
+
+def read_as(text: Text, kind: Kind, name: str, known: Spelling) -> Parsed:
+    """Text in a column whose kind is known. If much of it is unreadable, that is an error."""
+    filled = _Filled.of(text, known)
+    if kind == "number" and filled.labels and not any(map(_STARTS_AS_VALUE.match, filled.labels)):
+        as_booleans, _ = filled.parse("boolean", known, False)
+        if not as_booleans.stray_cells:
+            return as_booleans
+    parsed, ambiguous = filled.parse(kind, known, new_unit=False)
+    cells = int(filled.counts.sum())
+    # A new word beside yes and no is an unseen category, not a column gone wrong.
+    if kind != "boolean" and parsed.stray_cells > max(_MOST_STRAYS * cells, cells >= 5):
+        raise NeurotabError(
+            f"Column {quoted(name)} should hold {kind}s, but {parsed.stray_cells:,} of its "
+            f"{counted(cells, 'value')} cannot be read so ({listed(parsed.stray_words, 3)}): "
+            "correct them, or name a marker for gaps with --missing (missing= in read_table)."
+        )
+    _refuse_ambiguous(kind, name, ambiguous)
+    return parsed
+
+
+def _refuse_ambiguous(kind: Kind, name: str, label: str | None) -> None:
+    if label is not None:
+        error = number_text.ambiguous_number if kind == "number" else date_text.ambiguous_date
+        raise error(name, label)
