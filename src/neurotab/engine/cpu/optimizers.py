@@ -1,0 +1,138 @@
+"""Applies an update rule to one task's weights, while their gradient is still in the cache."""
+
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+from neurotab.engine.cpu.memory import load, load_some, store, store_some
+from neurotab.engine.cpu.products import ZERO, product, transpose
+from neurotab.engine.cpu.units import Step
+from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread, total
+from neurotab.engine.steps import ALIGNMENT
+from neurotab.network.primitives import where
+from neurotab.network.updates import (
+    NEWTON_SCHULZ,
+    NEWTON_SCHULZ_ROUNDS,
+    Rule,
+    adam_step,
+    momentum_step,
+    moved,
+    penalised,
+)
+
+Tick: TypeAlias = Any  # a record of dtype TICK
+
+
+class State(NamedTuple):
+    weights: Pointer
+    gradients: Pointer
+    means: Pointer  # or velocities
+    squares: Pointer
+
+
+@inlined
+def _padded(count: int) -> int:
+    return (count + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+
+
+def muon_space(inputs: int, width: int) -> int:
+    """The working space of `_orthogonalise`: two copies of the matrix and two Gram matrices."""
+    short, long = _padded(min(inputs, width)), _padded(max(inputs, width))
+    return 2 * short * (long + short)
+
+
+@kernel
+def update(task: Step, tick: Tick, state: State, gradient: Pointer, space: Pointer) -> float:
+    """Returns the penalty, ½·l2·Σw², of the weights before the update."""
+    weights, means = state.weights + task.first, state.means + task.first
+    squares, size, rule = state.squares + task.first, task.size, task.rule
+    scale, l2 = spread(weights, tick.scale), spread(weights, tick.l2 * task.decayed)
+    rate = spread(weights, task.value * (tick.adam_rate if rule == Rule.adam else tick.rate))
+    shrink = spread(weights, task.value * tick.rate * tick.decay * task.decayed)
+    beta1, beta2 = spread(weights, tick.beta1), spread(weights, tick.beta2)
+    epsilon, momentum = spread(weights, tick.epsilon), spread(weights, tick.momentum)
+    nesterov = tick.nesterov != 0 or rule == Rule.muon
+    norm = step_norm = spread(weights, 0)
+    for at in range(0, size, lanes(weights)):
+        left = size - at
+        weight = load_some(weights, at, left)
+        slope = penalised(load_some(gradient, at, left), weight, scale, l2)
+        norm += weight * weight
+        if rule == Rule.none:
+            store_some(gradient, at, slope, left)
+            continue
+        mean = load_some(means, at, left)
+        if rule == Rule.adam:
+            square = load_some(squares, at, left)
+            change, mean, square = adam_step(slope, mean, square, rate, beta1, beta2, epsilon)
+            store_some(squares, at, square, left)
+        else:
+            step_size = spread(weights, 1) if rule == Rule.muon else rate
+            change, mean = momentum_step(slope, mean, step_size, momentum, nesterov)
+        store_some(means, at, mean, left)
+        if rule == Rule.muon:
+            store_some(gradient, at, change, left)
+            step_norm += change * change
+        else:
+            store_some(weights, at, moved(weight, change, shrink), left)
+    if rule == Rule.muon:
+        _orthogonalise(
+            gradient, task.inputs, task.width, 1 / (math.sqrt(total(step_norm)) + 1e-18), space
+        )
+        stretch = math.sqrt(max(1, task.width / task.inputs))
+        rate = spread(weights, task.value * tick.muon_rate * stretch)
+        for at in range(0, size, lanes(weights)):
+            change = rate * load_some(gradient, at, size - at)
+            store_some(
+                weights, at, moved(load_some(weights, at, size - at), change, shrink), size - at
+            )
+    return 0.5 * tick.l2 * task.decayed * float(total(norm))
+
+
+@kernel
+def _gram(x: Pointer, rows: int, size: int, stride: int, out: Pointer) -> None:
+    """out = XᵀX. Only the upper bands are multiplied out, and then mirrored."""
+    band = ALIGNMENT
+    for top in range(0, size, band):
+        count, corner = min(band, size - top), out + (top * stride + top)
+        left, right = (x + top, 1, stride), (x + top, stride)
+        product(left, right, (corner, stride), count, stride - top, rows, ZERO, x)
+        if top + band < size:
+            below = (corner + band * stride, stride)
+            transpose((corner + band, stride), below, band, size - top - band)
+
+
+@kernel
+def _orthogonalise(matrix: Pointer, inputs: int, width: int, scale: float, space: Pointer) -> None:
+    """Bring the singular values of scale·matrix near 1, working on it as a tall matrix X."""
+    short, long, size = min(inputs, width), max(inputs, width), lanes(matrix)
+    stride = _padded(short)
+    x, spare = space, space + stride * _padded(long)
+    gram = spare + stride * _padded(long)
+    factor = gram + stride * stride
+    if inputs < width:
+        transpose((matrix, width), (x, stride), inputs, width)
+    source, source_stride = (x, stride) if inputs < width else (matrix, width)
+    for row in range(long):
+        for j in range(0, stride, size):
+            store(
+                x, row * stride + j, scale * load_some(source, row * source_stride + j, short - j)
+            )
+
+    a, b, c = NEWTON_SCHULZ
+    for _ in range(NEWTON_SCHULZ_ROUNDS):
+        _gram(x, long, short, stride, gram)
+        _gram(gram, short, short, stride, factor)  # A is symmetric, so AᵀA = A²
+        for row in range(short):
+            for j in range(0, stride, size):
+                at, diagonal = row * stride + j, where(lane_numbers(x) == row - j, a, 0)
+                store(factor, at, diagonal + b * load(gram, at) + c * load(factor, at))
+        product((x, stride, 1), (factor, stride), (spare, stride), long, stride, short, ZERO, x)
+        x, spare = spare, x
+
+    x_stride = stride
+    if inputs < width:
+        transpose((x, stride), (spare, _padded(long)), long, short)
+        x, x_stride = spare, _padded(long)
+    for row in range(inputs):
+        for j in range(0, width, size):
+            store_some(matrix, row * width + j, load(x, row * x_stride + j), width - j)

@@ -1,0 +1,202 @@
+"""The two compiled entry points. They walk a plan's tables, so no network compiles anything."""
+
+from neurotab.engine.cpu import embeddings, layers, units
+from neurotab.engine.cpu.data import Data, Strip, emit, gather, matrix
+from neurotab.engine.cpu.memory import indices, load, pointer_to, store_some
+from neurotab.engine.cpu.optimizers import State, Tick, update
+from neurotab.engine.cpu.products import ITSELF, ZERO
+from neurotab.engine.cpu.tickets import DONE, DRAWN, advance, wait_for
+from neurotab.engine.cpu.units import Step
+from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
+from neurotab.engine.steps import STRIP, Op
+from neurotab.network.nodes import Array
+from neurotab.network.updates import Rule
+
+
+@inlined
+def _forward(step: Step, slots: Pointer, strip: Strip, weights: Pointer) -> None:
+    op, rows = step.op, strip.rows
+    if op == Op.DENSE or op == Op.DENSE_BACK:
+        layers.dense(step, slots, rows, weights, op == Op.DENSE_BACK)
+    elif op == Op.ACTIVATE:
+        units.activation(step, slots, rows)
+    elif op == Op.GATHER:
+        gather(step, slots, strip)
+    elif op == Op.COPY:
+        units.copy(step, slots, rows)
+    elif op == Op.FILL:
+        units.fill(step, slots, rows)
+    elif op == Op.SCALE:
+        units.scale(step, slots, rows, weights)
+    elif op == Op.ONE_HOT:
+        units.one_hot(step, slots, rows)
+    elif op == Op.LOOKUP:
+        embeddings.lookup(step, slots, rows, weights)
+    elif op == Op.CURVES:
+        embeddings.curves(step, slots, rows, weights)
+    elif op == Op.SOFTMAX:
+        units.softmax(step, slots, rows)
+    elif op == Op.HARDMAX:
+        units.hardmax(step, slots, rows)
+    elif op == Op.SPARSE_DENSE:
+        layers.sparse_dense(step, slots, strip, weights)
+    elif op == Op.EMIT:
+        emit(step, slots, strip)
+
+
+@inlined
+def _any_step(
+    step: Step, slots: Pointer, strip: Strip, weights: Pointer, tick: Tick, key: int
+) -> None:
+    op, rows = step.op, strip.rows
+    if op == Op.MULTIPLY:
+        units.multiply(step, slots, rows)
+    elif op == Op.TRANSPOSE:
+        layers.transpose_deltas(step, slots, rows)
+    elif op == Op.LOSS or op == Op.SOFTMAX_LOSS:
+        units.loss(step, slots, rows, op == Op.SOFTMAX_LOSS)
+    elif op == Op.DROPOUT:
+        units.dropout(step, slots, rows, tick.dropout, key)
+    elif op == Op.SOFTMAX_BACK:
+        units.softmax_back(step, slots, rows)
+    elif op == Op.CURVES_BACK:
+        embeddings.curves_back(step, slots, rows, weights)
+    else:
+        _forward(step, slots, strip, weights)
+
+
+@kernel
+def _gradient(
+    task: Step,
+    slots: Pointer,
+    stride: int,
+    group: Strip,
+    weights: Pointer,
+    out: Pointer,
+    fresh: bool,
+) -> None:
+    """Add the gradient over a group of strips to `out`, or replace `out` if it is `fresh`."""
+    op, rows = task.op, group.rows
+    if op == Op.DENSE_GRADIENT:
+        layers.dense_gradient(task, slots, stride, rows, out, ZERO if fresh else ITSELF)
+        return
+    if fresh:
+        for at in range(0, task.size, lanes(slots)):
+            store_some(out, at, spread(slots, 0), task.size - at)
+    if op == Op.DOT_GRADIENT:
+        layers.dot_gradient(task, slots, stride, rows, out)
+    elif op == Op.CURVES_GRADIENT:
+        embeddings.curves_gradient(task, slots, stride, rows, weights, out + -task.first)
+    else:
+        for row in range(0, rows, STRIP):
+            own, count = slots + row // STRIP * stride, min(STRIP, rows - row)
+            if op == Op.LOOKUP_GRADIENT:
+                embeddings.lookup_gradient(task, own, count, out)
+            else:
+                strip = Strip(group.data, group.order + row, count, group.result)
+                layers.sparse_gradient(task, own, strip, out)
+
+
+@inlined
+def _summed(values: Pointer, stride: int, rows: int) -> float:
+    summed = spread(values, 0)
+    for row in range(0, rows, lanes(values)):
+        summed += load(values, row // STRIP * stride + row % STRIP)
+    return float(total(summed))
+
+
+@inlined
+def _scrambled(x: int) -> int:
+    x = (x ^ (x >> 31)) * 0x2545F4914F6CDD1D
+    return (x ^ (x >> 29)) * 0x2545F4914F6CDD1D >> 32
+
+
+def train(
+    steps: Array,
+    tasks: Array,
+    ticks: Array,
+    order: Array,
+    rows: Array,
+    side: Array,
+    entry_columns: Array,
+    row_starts: Array,
+    state: Array,
+    arena: Array,
+    space: Array,
+    counters: Array,
+    tallies: Array,
+    result: Array,
+) -> None:
+    """Run one batch for each tick. Threads share everything but `space`.
+
+    `arena` has a row of slots for each strip of a group, and a larger batch is several groups.
+    Each group has two phases: the steps, strip by strip, and then the tasks. No sum's order depends
+    on who does which job. `tallies` (ticks, tasks) gets the summed loss, then each task's penalty.
+    """
+    data = Data(matrix(rows), matrix(side), pointer_to(entry_columns), pointer_to(row_starts))
+    weights, size = matrix(state)
+    memory = State(weights, weights + size, weights + 2 * size, weights + 3 * size)
+    (slots, stride), (out, width), shared = matrix(arena), matrix(result), pointer_to(counters)
+    most = len(arena) * STRIP
+    ticket, passed = advance(shared, DRAWN), 0
+    for index in range(len(ticks)):
+        tick = ticks[index]
+        for start in range(tick.start, tick.stop, most):
+            count = min(most, tick.stop - start)
+            strips = (count + STRIP - 1) // STRIP
+            while ticket < passed + strips:
+                wait_for(shared, passed)
+                first, own = start + (ticket - passed) * STRIP, slots + (ticket - passed) * stride
+                chosen, length = pointer_to(order) + first, min(STRIP, tick.stop - first)
+                strip = Strip(data, chosen, length, (out + first * width, width))
+                key = _scrambled(tick.seed + _scrambled(first - tick.start))
+                for position in range(len(steps)):
+                    _any_step(steps[position], own, strip, weights, tick, key)
+                advance(shared, DONE)
+                ticket = advance(shared, DRAWN)
+            passed += strips
+
+            group = Strip(data, pointer_to(order) + start, count, (out, width))
+            fresh, last = start == tick.start, start + count == tick.stop
+            while ticket < passed + len(tasks):
+                wait_for(shared, passed)
+                task = tasks[ticket - passed]
+                if task.op == Op.TOTAL:
+                    tallies[index, 0] += _summed(slots + task.source * STRIP, stride, count)
+                else:
+                    # A gradient that is used at once never needs to leave the cache.
+                    passing = fresh and last and task.rule != Rule.none
+                    gradient = pointer_to(space) if passing else memory.gradients + task.first
+                    _gradient(task, slots, stride, group, weights, gradient, fresh)
+                    if last:
+                        spare = pointer_to(space) + (task.size + STRIP) // STRIP * STRIP
+                        tallies[index, ticket - passed] = update(
+                            task, tick, memory, gradient, spare
+                        )
+                advance(shared, DONE)
+                ticket = advance(shared, DRAWN)
+            passed += len(tasks)
+
+
+def predict(
+    steps: Array,
+    rows: Array,
+    entry_columns: Array,
+    row_starts: Array,
+    weights: Array,
+    slots: Array,
+    result: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Take each strip of rows through the whole plan, while its values are in the cache."""
+    data = Data(matrix(rows), matrix(rows), pointer_to(entry_columns), pointer_to(row_starts))
+    out, width = matrix(result)
+    order = indices()
+    for first in range(start, stop, STRIP):
+        count = min(STRIP, stop - first)
+        for row in range(count):
+            order[row] = first + row
+        strip = Strip(data, order, count, (out + first * width, width))
+        for position in range(len(steps)):
+            _forward(steps[position], pointer_to(slots), strip, pointer_to(weights))

@@ -1,0 +1,108 @@
+"""Runs a plan with a loss: batches that update the weights, or readings of the backward pass."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from neurotab.engine.cpu.compiler import entry_point
+from neurotab.engine.cpu.optimizers import muon_space
+from neurotab.engine.cpu.tickets import COUNTERS
+from neurotab.engine.data import Matrix, checked, is_sparse
+from neurotab.engine.plan import Plan
+from neurotab.engine.steps import STRIP, TICK
+from neurotab.engine.threads import run_together
+from neurotab.engine.weights import WeightLayout, aligned_zeros, round_up
+from neurotab.errors import NeurotabError
+from neurotab.network.graph import Graph
+from neurotab.network.nodes import Array
+from neurotab.network.updates import Rule
+
+GROUP = 8  # strips whose values are held at once
+SHARED_BATCH_WORK = 2_000_000  # forward multiply-adds in a batch that repay sharing it out
+SHARED_CALL_WORK = 20_000_000  # and in a call, to repay starting the threads
+
+
+def new_state(graph: Graph, dtype: DTypeLike) -> Array:
+    """(4, size): the graph's flat weights, their gradient and the optimiser's two memories."""
+    layout = WeightLayout(graph)
+    state = aligned_zeros(4 * layout.size, dtype).reshape(4, -1)
+    state[0] = layout.pack(graph, dtype)
+    return state
+
+
+class Runner:
+    """A plan with its working memory. Plans of one graph may share a `state`."""
+
+    def __init__(self, plan: Plan, state: Array, threads: int = 1) -> None:
+        if state.shape != (4, plan.layout.size) or not state.flags.c_contiguous:
+            raise NeurotabError("The weights do not belong to this network.")
+        self.plan, self.state, self.threads = plan, state, threads
+        self._train = entry_point("train", state.dtype)
+        self._arena = np.zeros((0, 0), state.dtype)
+        self._spaces: list[Array] = []
+        self._space_size = max(
+            (
+                round_up(size + 1, STRIP) + (muon_space(inputs, width) if rule == Rule.muon else 0)
+                for size, inputs, width, rule in plan.tasks[
+                    ["size", "inputs", "width", "rule"]
+                ].tolist()
+            ),
+            default=0,
+        )
+
+    def bind(self, rows: Matrix, side: Array) -> "Runner":
+        """Choose the data that later calls read."""
+        plan, dtype = self.plan, self.state.dtype
+        if is_sparse(rows) != plan.sparse or rows.shape[0] != len(side):
+            raise NeurotabError(
+                f"There are {rows.shape[0]} rows of inputs and {len(side)} of targets."
+            )
+        values, *sparse = checked(rows, plan.columns, dtype)
+        self._data = (values, checked(side, plan.side_columns, dtype)[0], *sparse)
+        return self
+
+    def train(self, order: Array, ticks: Array) -> tuple[Array, Array]:
+        """Run a batch for each tick. Returns each one's summed loss and its weight penalty."""
+        tallies = self._run(order, ticks, 0)[0]
+        return tallies[:, 0], tallies[:, 1:].sum(axis=1)
+
+    def read(self, order: Array) -> Sequence[Array]:
+        """The plan's readings for the rows in `order`."""
+        ticks = np.zeros(1, TICK)
+        ticks["stop"], ticks["scale"] = len(order), 1
+        result = self._run(order, ticks, len(order))[1]
+        return np.split(result, np.cumsum(self.plan.widths)[:-1], axis=1)
+
+    def _run(self, order: Array, ticks: Array, result_rows: int) -> tuple[Array, Array]:
+        plan, dtype = self.plan, self.state.dtype
+        order = np.ascontiguousarray(order, np.int64)
+        starts, stops = ticks["start"], ticks["stop"]
+        if order.view(np.uint64).max(initial=0) >= max(len(self._data[1]), not len(order)):
+            raise NeurotabError("A row number lies outside the data.")
+        if starts.min() < 0 or stops.max() > (result_rows if plan.widths else len(order)):
+            raise NeurotabError("A batch lies outside the rows given.")
+        batch = int((stops - starts).max())
+        strips = max(1, min(GROUP, -(-batch // STRIP)))
+        worthwhile = (
+            batch * plan.work >= SHARED_BATCH_WORK and len(order) * plan.work >= SHARED_CALL_WORK
+        )
+        threads = min(self.threads, strips) if worthwhile else 1
+        if not plan.tasks.size:
+            strips = threads  # nothing is kept for later, so the same slots can stay in the cache
+        if len(self._arena) != strips:
+            self._arena = aligned_zeros(strips * plan.slots * STRIP, dtype).reshape(strips, -1)
+        while len(self._spaces) < threads:
+            self._spaces.append(aligned_zeros(self._space_size, dtype))
+
+        tallies = np.zeros((len(ticks), len(plan.tasks)))
+        result = np.empty((result_rows, sum(plan.widths)), dtype)
+        counters = np.zeros(COUNTERS, np.int64)
+        run = partial(
+            self._train, plan.steps, plan.tasks, ticks, order, *self._data, self.state, self._arena
+        )
+        run_together(
+            [partial(run, space, counters, tallies, result) for space in self._spaces[:threads]]
+        )
+        return tallies, result

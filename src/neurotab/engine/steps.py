@@ -1,0 +1,75 @@
+"""The contract between the planner and an executor: what a step says, and what each one does.
+
+Rows are processed a strip at a time. A strip's working memory is a matrix of *slots*: one slot
+holds one unit's value for each of the strip's rows, so a vector lane or a GPU thread is a row.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+STRIP = 64  # rows
+ALIGNMENT = 16  # weight arrays start on a multiple of this many values
+NONE = -1
+
+
+class Op(IntEnum):
+    """`source`, `other` and `target` are first slots; `weight` and `bias` are weight offsets."""
+
+    # Forward, and reused backward where the arithmetic is the same. With `add`, target += result.
+    GATHER = 0  # target = `width` columns from column `offset` of data matrix `code`
+    EMIT = 1  # `width` columns of the result from column `offset` = source
+    FILL = 2  # target = value
+    COPY = 3  # target = value * source
+    SCALE = 4  # target = weight * source + bias
+    DENSE = 5  # target (width) = source (inputs) @ weight + bias
+    SPARSE_DENSE = 6  # the same, from the sparse data matrix; `other` is working space
+    ACTIVATE = 7  # target, other = activation `code` of source, and its slope
+    SOFTMAX = 8
+    HARDMAX = 9
+    ONE_HOT = 10  # target[i] = (source == offset + i)
+    LOOKUP = 11  # target = row `source` of the (inputs, width) table at weight
+    CURVES = 12  # `width` numbers, `inputs` functions, basis at bias, mix at weight; waves if code
+
+    # Only with a loss.
+    DROPOUT = 13  # target, other = source * mask, mask; at rate value, rescaled if code
+    LOSS = 14  # target = ∂/∂source of loss `code` against other; row weights at slot `inputs`,
+    SOFTMAX_LOSS = 15  # and each row's loss is added to slot `offset`
+    MULTIPLY = 16  # target = source * other
+    DENSE_BACK = 17  # target (inputs) = source (width) @ weightᵀ
+    SOFTMAX_BACK = 18  # target = source through the Jacobian of the outputs at other
+    CURVES_BACK = 19  # target = source through the slopes of the curves at other
+    TRANSPOSE = 20  # target = source, with each STRIP × STRIP block transposed
+
+    # Tasks: sums over all of a batch's strips, from inputs at source and deltas at other. Each
+    # gives the gradient of `size` weights from `first`, then applies its update `rule` to them.
+    DENSE_GRADIENT = 21  # the deltas are transposed
+    DOT_GRADIENT = 22  # for few units; with code, only input i with unit i
+    SPARSE_GRADIENT = 23
+    LOOKUP_GRADIENT = 24
+    CURVES_GRADIENT = 25
+    TOTAL = 26  # no weights: tallies the loss at source
+
+
+STEP = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("op", "source", "other", "target", "inputs", "width", "weight", "bias"),
+            *("code", "offset", "add", "first", "size", "rule", "decayed"),
+        )
+    ]
+    + [("value", np.float64)]  # for a task, the pace
+)
+
+# The settings of one batch. Schedules are computed outside the executor, which only reads these.
+TICK = np.dtype(
+    [(name, np.int64) for name in ("start", "stop", "seed")]  # positions in the order of rows
+    + [
+        (name, np.float64)
+        for name in (
+            *("scale", "rate", "adam_rate", "muon_rate", "momentum", "nesterov"),
+            *("beta1", "beta2", "epsilon", "l2", "decay", "dropout"),
+        )
+    ]
+)
