@@ -2,6 +2,8 @@
 
 from neurotab.tables.column import Column
 from neurotab.tables.encoding import Encoding
+from neurotab.tables.file.reading import TableFile, read_file, read_table
+from neurotab.tables.file.writing import check_output, write_table
 from neurotab.tables.frames import as_table, column_names, row_count, take_rows
 from neurotab.tables.layout import Layout
 from neurotab.tables.messages import terminal_safe
@@ -22,12 +24,16 @@ __all__ = [
     "Encoding",
     "Layout",
     "Reading",
+    "TableFile",
     "Target",
     "as_table",
+    "check_output",
     "column_names",
     "find_column",
     "infer_task",
     "leak_warnings",
+    "read_file",
+    "read_table",
     "row_count",
     "shuffled_dates_note",
     "take_rows",
@@ -35,4 +41,5 @@ __all__ = [
     "target_marker_problems",
     "terminal_safe",
     "time_order",
+    "write_table",
 ]

@@ -91,7 +91,7 @@ def from_objects(values: Sequence[Any]) -> Cells:
     if types == {int}:
         integers = np.array(values)
         return integers if integers.dtype.kind in "iu" else _factorised(list(map(str, values)))
-    if all(issubclass(t, _NUMBER_TYPES) and t is not np.timedelta64 for t in types):
+    if np.timedelta64 not in types and all(issubclass(t, _NUMBER_TYPES) for t in types):
         return np.array(values, dtype=np.float64)
     if any(issubclass(t, complex) for t in types):
         refuse_complex(np.dtype(complex))

@@ -1,14 +1,14 @@
 """Dates and times of day as people write them."""
 
+import re
 from dataclasses import replace
+from math import isnan, nan
 
 import numpy as np
-import polars as pl
 
-from neurotab.errors import NeurotabError
 from neurotab.tables.cells import Floats, Numbers
 from neurotab.tables.messages import quoted
-from neurotab.tables.spelling import DateOrder, Spelling
+from neurotab.tables.spelling import AmbiguousError, DateOrder, Spelling
 
 DAY = 86400.0
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -18,93 +18,98 @@ _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-_CLOCK = (
-    r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-5][0-9])(?:[:.](?<second>[0-5][0-9](?:[.,][0-9]+)?))?"
-    r" ?(?<half>[ap])?(?:\.?m\.?)?"
+_TIME = re.compile(
+    r"(\d\d?)(?:[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m))(?: ?([ap])\.?m\.?)?"
 )
-_ZONE = r" ?(?:z|utc|gmt)?(?:(?<zone_hour>[+-][0-9]{2}):?(?<zone_minute>[0-9]{2})?)?"
-_DATE = (
-    rf"^(?:(?:{'|'.join(WEEKDAYS)})[a-z]*\.?,? )?"
-    rf"(?<a>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?<mark>[-/. ,年]{{1,2}})"
-    rf"(?<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?[-/. ,月]{{1,2}}(?<c>[0-9]{{4}}|[0-9]{{1,2}})日?"
-    rf"(?:(?:t|,? | at ){_CLOCK}{_ZONE})?$"
+_DATE = re.compile(
+    rf"(?:(?:{'|'.join(WEEKDAYS)})[a-z]*\.?,? )?"
+    rf"(\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?([-/. ,年]{{1,2}})"
+    rf"(\d\d?|{_MONTH})(?:st|nd|rd|th)?[-/. ,月]{{1,2}}(\d{{4}}|\d\d?)日?"
+    rf"(?:(?:t|,? | at ){_TIME.pattern}"
+    r" ?(?:z|utc|gmt)?(?:([+-])(\d\d?):?(\d\d)?)?)?"
 )
 # Spellings that lack a day or separators, rewritten so that the one pattern above reads them.
-_REWRITES = (
-    (r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$", "$1-$2-$3"),
-    (r"^((?:19|20)[0-9]{2})[-/](0[1-9]|1[0-2])$", "$1-$2-01"),
-    (r"^(0?[1-9]|1[0-2])[-/]((?:19|20)[0-9]{2})$", "$2-$1-01"),
-    (rf"^({_MONTH})[-/ ]((?:19|20)[0-9]{{2}})$", "1 $1 $2"),
-    (rf"^([0-9]{{1,2}})({_MONTH})([0-9]{{2,4}})$", "$1 $2 $3"),
-)
+_REWRITES = [
+    (re.compile(pattern), rewritten)
+    for pattern, rewritten in (
+        (r"((?:19|20)\d\d)([01]\d)([0-3]\d)", r"\1-\2-\3"),
+        (r"((?:19|20)\d\d)[-/](0[1-9]|1[0-2])", r"\1-\2-01"),
+        (r"(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)", r"\2-\1-01"),
+        (rf"({_MONTH})[-/ ]((?:19|20)\d\d)", r"1 \1 \2"),
+        (rf"(\d\d?)({_MONTH})(\d\d|\d{{4}})", r"\1 \2 \3"),
+    )
+]
+_ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+_VERSION = re.compile(r"(\d\.\d+|\d\d\.\d)\.\d\d?")  # 1.2.10, where a date would be 01.02.10
+_DECIMAL = re.compile(r"\d+\.\d+")
 
 
-def _number(piece: str) -> pl.Expr:
-    return pl.col(piece).str.replace(",", ".").cast(pl.Float64, strict=False)
-
-
-def _clock_seconds() -> pl.Expr:
-    hour, half = _number("hour"), pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-    return 3600 * hour + 60 * _number("minute") + _number("second").fill_null(0)
+def _clock_seconds(hour: str, minute: str, second: str, half: str) -> float:
+    hours = int(hour or 0) % 12 + 12 * (half == "p") if half else int(hour or 0)
+    seconds = 3600 * hours + 60 * int(minute or 0) + float(second.replace(",", ".") or 0)
+    return seconds if seconds <= DAY else nan
 
 
 def parse_times(labels: list[str]) -> Floats:
     """Seconds since midnight, or NaN."""
-    text = pl.Series(labels, dtype=pl.String).str.to_lowercase()
-    pieces = text.str.extract_groups(f"^{_CLOCK}$").struct.unnest()
-    seconds = pieces.select(_clock_seconds()).to_series().to_numpy()
-    is_decimal = text.str.contains(r"^[0-9]+\.[0-9]+$").to_numpy()
-    return np.where((seconds <= DAY) & ~is_decimal, seconds, np.nan)
+    found = (None if _DECIMAL.fullmatch(x) else _TIME.fullmatch(x.lower()) for x in labels)
+    return np.array([_clock_seconds(*time.groups("")) if time else nan for time in found])
+
+
+def _date_pieces(label: str) -> tuple[float, float, float, float, bool, bool]:
+    """Three numbers, the time of day in UTC, whether their order is open, whether dots part them.
+
+    If a month's name or a full year in front settles the order, they are day, month and year.
+    """
+    text = label.lower()
+    found = None if _VERSION.fullmatch(text) else _DATE.fullmatch(text)
+    for pattern, rewritten in _REWRITES:
+        if found is None and (short := pattern.fullmatch(text)):
+            found = _DATE.fullmatch(short.expand(rewritten))
+    if found is None:
+        return nan, nan, nan, nan, False, False
+    a, mark, b, c, hour, minute, second, half, sign, zone_hour, zone_minute = found.groups("")
+    clock = _clock_seconds(hour, minute, second, half)
+    if sign:
+        clock -= int(sign + "1") * (3600 * int(zone_hour) + 60 * int(zone_minute or 0))
+    is_open = len(a) <= 2 and b.isdigit()
+    if not a.isdigit():
+        a, b = b, a
+    elif len(a) == 4:
+        a, c = c, a
+    month = int(b) if b.isdigit() else MONTHS.index(b[:3]) + 1
+    return int(a) if a.isdigit() else nan, month, int(c), clock, is_open, mark[0] == "."
+
+
+def is_moment(label: str) -> bool:
+    """Whether it has the shape of a date or a time."""
+    return _TIME.fullmatch(label.lower()) is not None or not isnan(_date_pieces(label)[0])
 
 
 def parse_dates(labels: list[str], known: Spelling) -> tuple[Floats, Spelling, str | None]:
     """Seconds since 1970 in UTC (or NaN), the spelling, and a label whose order is ambiguous."""
-    text = pl.Series(labels, dtype=pl.String).str.to_lowercase()
-    for pattern, rewritten in _REWRITES:
-        text = text.str.replace(pattern, rewritten)
-    pieces = _date_pieces(text)
-    a, b, c = (pieces[piece].to_numpy() for piece in "abc")
-    days: dict[DateOrder, Floats] = {
-        "dmy": civil_days(_full_year(c), b, a),
+    if all(map(_ISO.fullmatch, labels)):
+        try:
+            return np.array(labels, dtype="M8[us]").view("i8") / 1e6, known, None
+        except ValueError:  # such as 30 February
+            pass
+    a, b, c, clock, is_open, dotted = np.array(list(map(_date_pieces, labels))).T
+    days = civil_days(_full_year(c), b, a)
+    rows = np.flatnonzero(is_open)
+    if not len(rows):
+        return days * DAY + clock, known, None
+    a, b, c = a[rows], b[rows], c[rows]
+    choices: dict[DateOrder, Floats] = {
+        "dmy": days[rows],
         "mdy": civil_days(_full_year(c), a, b),
         "ymd": civil_days(_full_year(a), b, c),
     }
-    # A month's name or a full year in front leaves no choice.
-    named_first, named_second = pieces["named_a"].to_numpy(), pieces["named_b"].to_numpy()
-    settled = np.select([a > 99, named_first], [days["ymd"], days["mdy"]], days["dmy"])
-    is_open = ~((a > 99) | named_first | named_second | np.isnan(a))
-    order, ambiguous = known.date_order, None
-    if is_open.any():
-        dotted = bool(pieces["dotted"].to_numpy()[is_open].all())
-        order, doubt = _order({o: d[is_open] for o, d in days.items()}, known.date_order, dotted)
-        ambiguous = None if doubt is None else labels[np.flatnonzero(is_open)[doubt]]
-        settled = np.where(is_open, days[order], settled)
-    seconds = settled * DAY + pieces["clock"].to_numpy()
-    return seconds, replace(known, date_order=order), ambiguous
-
-
-def _date_pieces(text: pl.Series) -> pl.DataFrame:
-    def number_or_month(piece: str) -> pl.Expr:
-        name = pl.col(piece).str.head(3)
-        month = name.replace_strict(MONTHS, range(1, 13), default=None, return_dtype=pl.Float64)
-        return _number(piece).fill_null(month)
-
-    zone_sign = pl.when(pl.col("zone_hour").str.starts_with("-")).then(-1).otherwise(1)
-    zone = 3600 * _number("zone_hour") + 60 * zone_sign * _number("zone_minute").fill_null(0)
-    clock = _clock_seconds().fill_null(0)
-    # 1.2.10 is a version: a short year after dots needs the day and month padded.
-    is_version = text.str.contains(r"^([0-9]\.[0-9]+|[0-9]{2}\.[0-9])\.[0-9]{1,2}$")
-    pieces = text.set(is_version, "").str.extract_groups(_DATE).struct.unnest()
-    return pieces.select(
-        a=number_or_month("a"),
-        b=number_or_month("b"),
-        c=_number("c"),
-        named_a=pl.col("a").str.contains("[a-z]").fill_null(False),
-        named_b=pl.col("b").str.contains("[a-z]").fill_null(False),
-        dotted=pl.col("mark").str.starts_with(".").fill_null(False),
-        clock=pl.when(clock <= DAY).then(clock - zone.fill_null(0)),
-    )
+    order, doubt = _order(choices, known.date_order, bool(dotted[rows].all()))
+    days[rows] = choices[order]
+    ambiguous = None if doubt is None else labels[rows[doubt]]
+    if (a != b).any():  # 1/1/2024 shows no order worth remembering
+        known = replace(known, date_order=order)
+    return days * DAY + clock, known, ambiguous
 
 
 def _order(
@@ -144,8 +149,8 @@ def compact_dates(numbers: Numbers) -> Floats:
     return civil_days(digits // 10000, digits // 100 % 100, digits % 100) * DAY
 
 
-def ambiguous_date(name: str, label: str) -> NeurotabError:
-    return NeurotabError(
+def ambiguous_date(name: str, label: str) -> AmbiguousError:
+    return AmbiguousError(
         f"In column {quoted(name)}, dates such as {quoted(label)} could have the day or the month "
         "first: say which with --date-order dmy or --date-order mdy (date_order= in read_table)."
     )

@@ -36,7 +36,7 @@ class Encoder:
     def codes(self, k: int, cells: Cells) -> NDArray[np.int32]:
         """The codes of used column k."""
         text, find = as_text(cells), self._indexes[k].find
-        return np.array([find(label) + 1 for label in text.labels], dtype=np.int32)[text.index]
+        return np.array([find(label) + 1 for label in text.labels], dtype=np.int32).take(text.index)
 
     def dense(self, table: Table, positions: NDArray[np.intp], dtype: DTypeLike) -> NDArray[Any]:
         """`positions` gives the place in the table of each used column."""

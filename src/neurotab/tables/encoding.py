@@ -13,7 +13,7 @@ from neurotab.tables.column import Column
 from neurotab.tables.encoder import Encoder
 from neurotab.tables.frames import Table, is_sparse, open_table
 from neurotab.tables.layout import Layout
-from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
+from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS, check_width
 from neurotab.tables.messages import listed
 from neurotab.tables.names import ColumnChoice, find_columns, locate, suggestion
 from neurotab.tables.spelling import Reading, Spelling, recall
@@ -163,11 +163,7 @@ def _check_size(table: Table, most_columns: int) -> None:
     if 0 in shape:
         what = "0 feature(s)" if table.rows else "0 sample(s)"
         raise NeurotabError(f"X has {what} (shape={shape}) while a minimum of 1 is required.")
-    if table.width > most_columns:
-        raise NeurotabError(
-            f"The table has {table.width:,} columns and the limit is {most_columns:,}: "
-            "check that its rows and columns are not swapped."
-        )
+    check_width(table.width, most_columns)
 
 
 def _sparse_columns(matrix: Any, names: list[str], ignored: set[int]) -> tuple[Column, ...]:

@@ -32,7 +32,9 @@ _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 
 def tidy(text: str) -> str:
     """Without surrounding space, with single plain spaces inside, and with accents composed."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+    if not text.isascii() or "\x00" in text:
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    return " ".join(text.split())
 
 
 def tidy_label(text: str) -> str:
@@ -71,6 +73,8 @@ def truth_of(label: str) -> float:
 def are_booleans(labels: Iterable[str]) -> bool:
     """Whether tidy labels spell yes and no, and nothing else."""
     words = {label.casefold() for label in labels if not is_number_gap(label)}
+    if words <= {"true", "false"}:
+        return bool(words)
     if words <= {"true", "false", "yes", "no", "y", "n", "1", "0"}:
         return not words <= {"1", "0"} and len({truth_of(word) for word in words}) == 2
     return any(words == set(pair) for pair in _BOOLEAN_PAIRS)

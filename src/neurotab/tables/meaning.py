@@ -1,6 +1,5 @@
 """What a column of text holds. Files and frames both come through here, so they agree."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +12,6 @@ from neurotab.tables.labels import are_booleans, is_number_gap, tidy, truth_of
 from neurotab.tables.messages import counted, listed, quoted
 from neurotab.tables.spelling import Kind, Spelling
 
-_WORDS = "|".join(date_text.MONTHS + date_text.WEEKDAYS)
-# How a number, a date or a time can begin. Most columns of words are settled by this alone.
-_STARTS_AS_VALUE = re.compile(rf"\W*(([A-Z]{{1,3}}|Rs|kr|(?i:{_WORDS})[a-zA-Z]*)\W+){{0,2}}\d")
 _MOST_STRAYS = 0.2  # of the filled cells; with more, the column is something else
 _REMEMBERED_STRAYS = 20
 
@@ -69,18 +65,29 @@ class _Filled:
         return Parsed(kind, by_label[self.text.index], spelling, stray_cells, words), ambiguous
 
 
+def unit_of_value(label: str) -> str | None:
+    """None if a tidy label is no number, date or time; else the letters of its unit, if any."""
+    unit = number_text.unit_of_number(label)
+    return "" if unit != "" and date_text.is_moment(label) else unit
+
+
+def looks_like_value(label: str) -> bool:
+    return unit_of_value(label) is not None
+
+
 def interpret(text: Text, name: str, known: Spelling) -> Parsed | None:
     """The numbers, dates, times or booleans that the text holds; None if it is categories."""
     sample = text.labels[:: len(text.labels) // 64 + 1]
     sample = [label for label in map(tidy, sample) if not is_number_gap(label)]
     if are_booleans(sample) and len(text.labels) < 64:
         return _Filled.of(text, known).parse("boolean", known, False)[0]
-    if not sample or sum(bool(_STARTS_AS_VALUE.match(x)) for x in sample) < len(sample) / 2:
+    if not sample or sum(map(looks_like_value, sample)) < len(sample) / 2:
         return None
     filled = _Filled.of(text, known)
     cells = int(filled.counts.sum())
+    has_codes = any(map(number_text.CODE.match, filled.labels))
     kinds: tuple[Kind, ...] = ("number", "date", "time")
-    for kind in kinds[number_text.has_codes(filled.labels) :]:
+    for kind in kinds[1 if has_codes else 0 :]:
         parsed, ambiguous = filled.parse(kind, known, new_unit=True)
         # Among a few distinct values, such as 0, 1, 2 and "3+", a word is one more category.
         share = _MOST_STRAYS if len(filled.labels) - len(parsed.stray_words) > 20 else 0.02
@@ -88,13 +95,15 @@ def interpret(text: Text, name: str, known: Spelling) -> Parsed | None:
             _refuse_ambiguous(kind, name, ambiguous)
             strays = tuple(parsed.stray_words[:_REMEMBERED_STRAYS])
             return replace(parsed, spelling=replace(parsed.spelling, strays=strays))
+        if kind == "date" and parsed.stray_cells <= cells / 2:  # some in each order
+            _refuse_ambiguous(kind, name, ambiguous)
     return None
 
 
 def read_as(text: Text, kind: Kind, name: str, known: Spelling) -> Parsed:
     """Text in a column whose kind is known. If much of it is unreadable, that is an error."""
     filled = _Filled.of(text, known)
-    if kind == "number" and filled.labels and not any(map(_STARTS_AS_VALUE.match, filled.labels)):
+    if kind == "number" and filled.labels and not looks_like_value(filled.labels[0]):
         as_booleans, _ = filled.parse("boolean", known, False)
         if not as_booleans.stray_cells:
             return as_booleans

@@ -1,62 +1,83 @@
-"""Numbers as people write them: 1.234,5 or $1,234.50 or (12) or 7 % or 3 kg."""
+"""Numbers as people write them: 1.234,5 or $1,234.50 or (12) or 7 % or 3 kg.
+
+Text is parsed once per distinct value and without Polars, whose threads hang in a forked process.
+"""
 
 import re
+from collections import Counter
 from dataclasses import replace
+from math import isnan, nan
 
 import numpy as np
-import polars as pl
 
-from neurotab.errors import NeurotabError
 from neurotab.tables.cells import Floats
 from neurotab.tables.messages import quoted
-from neurotab.tables.spelling import DecimalMark, Spelling
+from neurotab.tables.spelling import AmbiguousError, DecimalMark, Spelling
 
-_PLAIN = dict(zip("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'", strict=True))
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Rs\.?"
-_NUMBER = (
-    rf"^(?<open>\()?(?<sign>[+-])? ?(?<before>{_CURRENCY})? ?(?<inner>[-(])?"
-    r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?<exponent>[eE][+-]?[0-9]+)?"
-    r" ?(?<after>[%‰°℃\p{Sc}\p{L}][^0-9() -]{0,11})? ?(?<close>[-)])?$"
+_TO_PLAIN = str.maketrans("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'")
+_SIGNS = "$¢-¥฿₠-₿"
+_CURRENCY = re.compile(
+    rf"[A-Z]{{0,2}}[{_SIGNS}]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Rs\.?"
+)
+_NUMBER = re.compile(
+    rf"(\()?([+-])? ?({_CURRENCY.pattern})? ?([-(])?"
+    r"([.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)([eE][+-]?[0-9]+)?"
+    rf" ?((?:[%‰°℃{_SIGNS}]|[^\W\d_])[^0-9() -]{{0,11}})? ?([-)])?"
 )
 # Thousands come in threes, or in India's twos and a three.
-_DIGITS = {
-    ".": r"^([0-9]*|[1-9][0-9]{0,2}([,' ][0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})(\.[0-9]*)?$",
-    ",": r"^([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]*)?$",
-}
+_WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?")
+_WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?")
+_FROM_POINT, _FROM_COMMA = str.maketrans("", "", ",' "), str.maketrans(",", ".", ".' ")
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_PLAIN_LINES = re.compile(r"[0-9.eE+\n-]*")
 # A code such as 00123 keeps its zeros, and a float cannot hold 19 digits.
-CODE_PATTERN = r"^(0[0-9]+|[0-9]{19,})$"
+CODE = re.compile(r"^(0[0-9]+|[0-9]{19,})$")
 _MANY_VALUES = 12  # with fewer, "4G" and "2 star" are labels, not amounts with a unit
 
 
-def _split(labels: pl.Series) -> pl.DataFrame:
-    """Per label: its value under each decimal mark (null if it cannot be one), and its unit."""
-    col = pl.col
-    pieces = labels.str.replace_many(_PLAIN).str.extract_groups(_NUMBER).struct.unnest()
-    opened = col("open").is_not_null() | col("inner").eq_missing("(")
-    balanced = opened == col("close").eq_missing(")")
-    negative = col("sign").eq_missing("-") | col("inner").is_not_null() | col("close").is_not_null()
-
-    def value(mark: str) -> pl.Expr:
-        digits = col("digits").str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".")
-        size = (digits + col("exponent").fill_null("")).cast(pl.Float64, strict=False)
-        valid = balanced & col("digits").str.contains(_DIGITS[mark])
-        return pl.when(valid).then(pl.when(negative).then(-size).otherwise(size))
-
-    unit = col("before").fill_null("") + col("after").fill_null("")
-    return pieces.select(point=value("."), comma=value(","), unit=unit)
-
-
-def _shown_mark(split: pl.DataFrame) -> DecimalMark | None:
-    point, comma = split["point"].is_not_null(), split["comma"].is_not_null()
-    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
-    return None if points == commas else "." if points > commas else ","
+def _read_both_ways(label: str) -> tuple[float, float, str]:
+    """The value with a decimal point and with a decimal comma (NaN if impossible), and the unit."""
+    found = _NUMBER.fullmatch(label if label.isascii() else label.translate(_TO_PLAIN))
+    if found is None:
+        return (float(label), float(label), "") if _INFINITY.fullmatch(label) else (nan, nan, "")
+    bracket, sign, before, inner, digits, exponent, after, closing = found.groups("")
+    if ("(" in (bracket, inner)) != (closing == ")"):
+        return nan, nan, ""
+    sign = "-" if inner or closing else sign
+    point = comma = nan
+    if _WITH_POINT.fullmatch(digits):
+        point = float(sign + digits.translate(_FROM_POINT) + exponent)
+    if _WITH_COMMA.fullmatch(digits):
+        comma = float(sign + digits.translate(_FROM_COMMA) + exponent)
+    return point, comma, before + after
 
 
-def shown_decimal_mark(labels: pl.Series) -> DecimalMark | None:
+def unit_of_number(label: str) -> str | None:
+    """None if it is no number. A currency or percent sign does not count as a unit."""
+    point, comma, unit = _read_both_ways(label)
+    if isnan(point) and isnan(comma):
+        return None
+    return "" if _is_sign(unit) else unit
+
+
+def _is_sign(unit: str) -> bool:
+    return unit == "%" or _CURRENCY.fullmatch(unit) is not None
+
+
+def _read_all(labels: list[str]) -> tuple[Floats, Floats, tuple[str, ...]]:
+    point, comma, units = zip(*map(_read_both_ways, labels), strict=True)
+    return np.array(point), np.array(comma), units
+
+
+def _shown_mark(point: Floats, comma: Floats) -> DecimalMark | None:
+    lead = np.isnan(comma).sum() - np.isnan(point).sum()
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def shown_decimal_mark(labels: list[str]) -> DecimalMark | None:
     """The decimal mark, if these are mostly numbers and some can be read in only one way."""
-    split = _split(labels)
-    numbers = (split["point"].is_not_null() | split["comma"].is_not_null()).sum()
-    return _shown_mark(split) if numbers >= 0.8 * len(labels) else None
+    point, comma, _ = _read_all(labels)
+    return _shown_mark(point, comma) if np.isnan(np.fmax(point, comma)).mean() <= 0.2 else None
 
 
 def parse_numbers(
@@ -67,50 +88,51 @@ def parse_numbers(
     What the labels themselves show comes first, and `known` settles the rest. Currency and
     percent signs are always understood; another unit must be known unless `new_unit` is set.
     """
-    series = pl.Series(labels, dtype=pl.String)
-    plain = series.cast(pl.Float64, strict=False)
-    if not plain.has_nulls() and known.decimal != ",":
-        has_point = any("." in label for label in labels)
-        return plain.to_numpy(), replace(known, decimal="." if has_point else known.decimal), None
+    lines = "\n".join(labels)
+    if known.decimal != "," and _PLAIN_LINES.fullmatch(lines):
+        try:
+            plain = np.array(labels, dtype=np.float64)
+        except ValueError:
+            pass
+        else:
+            return plain, replace(known, decimal="." if "." in lines else known.decimal), None
 
-    split = _split(series)
-    mark, ambiguous = _shown_mark(split) or known.decimal, None
+    point, comma, units = _read_all(labels)
+    mark, ambiguous = _shown_mark(point, comma) or known.decimal, None
     if mark is None:
-        two_ways = series.filter((split["point"] != split["comma"]) & series.str.contains(","))
+        two_ways = [labels[i] for i in np.flatnonzero(np.abs(point) > np.abs(comma))]
         # Fixed decimals would leave no bare 850 beside 1,234, and free ones would show a 1,5.
-        if len(two_ways) >= 5 and series.str.contains("^[^,]*[1-9][0-9]{2}[^,]*$").any():
+        if len(two_ways) >= 5 and ((point == comma) & (np.abs(point) >= 100)).any():
             mark = "."
-        elif len(two_ways):
+        elif two_ways:
             ambiguous = two_ways[0]
-    first, second = ("comma", "point") if mark == "," else ("point", "comma")
-    values = split[first].fill_null(split[second]).fill_null(plain)
+    first, second = (comma, point) if mark == "," else (point, comma)
+    values = np.where(np.isnan(first), second, first)
 
-    units = split["unit"].fill_null("")
-    unit = _column_unit(units.filter(values.is_not_null()), known.unit, new_unit)
-    numbers = np.where(units.is_in(["", unit]).to_numpy(), values.to_numpy(), np.nan)
-    numbers[(units == "%").to_numpy()] /= 100
-    return numbers, replace(known, decimal=mark, unit=unit), ambiguous
+    unit = known.unit
+    if any(units):
+        written = np.array(units)
+        unit = _column_unit(Counter(written[~np.isnan(values)].tolist()), unit, new_unit)
+        values[(written != "") & (written != unit)] = nan
+        values[written == "%"] /= 100
+    return values, replace(known, decimal=mark, unit=unit), ambiguous
 
 
-def _column_unit(units: pl.Series, known: str, new_unit: bool) -> str:
+def _column_unit(uses: Counter[str], known: str, new_unit: bool) -> str:
     """The one unit that may stand beside this column's numbers."""
-    written = units.filter(units != "")
-    if written.is_empty() or (known and known in written):
+    numbers = uses.total()
+    del uses[""]
+    if known or not uses:
         return known
-    commonest = str(written.mode().sort()[0])
-    if commonest == "%" or pl.Series([commonest]).str.contains(f"^({_CURRENCY})$").all():
-        return known or commonest
+    commonest, count = uses.most_common(1)[0]
+    if _is_sign(commonest):
+        return commonest
     # Nearly every value must carry it: beside 500, the k of 10k is no unit.
-    everywhere = (written == commonest).sum() >= 0.9 * len(units)
-    return commonest if new_unit and everywhere and len(units) > _MANY_VALUES else known
+    return commonest if new_unit and count >= 0.9 * numbers and numbers > _MANY_VALUES else ""
 
 
-def has_codes(labels: list[str]) -> bool:
-    return any(map(re.compile(CODE_PATTERN).match, labels))
-
-
-def ambiguous_number(name: str, label: str) -> NeurotabError:
-    return NeurotabError(
+def ambiguous_number(name: str, label: str) -> AmbiguousError:
+    return AmbiguousError(
         f"In column {quoted(name)}, the comma of {quoted(label)} could mark thousands or decimals: "
         "give the decimal mark with --decimal . or --decimal , (decimal= in read_table)."
     )

@@ -62,4 +62,5 @@ def compute_part(part: Part, values: Floats, low: float, high: float) -> Floats:
 def _wave(part: Part, seconds: Floats, period: float) -> Floats:
     angle = 2 * np.pi * (seconds % period) / period
     # Rounded, so that the sines of midnight and noon are the same number.
-    return np.round(np.sin(angle) if part.endswith("sin") else np.cos(angle), 12)
+    wave: Floats = np.sin(angle) if part.endswith("sin") else np.cos(angle)
+    return wave.round(12)

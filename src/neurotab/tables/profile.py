@@ -15,10 +15,10 @@ from neurotab.tables.parts import CLOCK_PARTS, Part, compute_part, date_parts
 from neurotab.tables.spelling import Kind, Spelling
 
 IGNORED = "ignored on request"
-ALL_GAPS = "it is all gaps"
-CONSTANT = "it never varies"
-ROW_NUMBER = "it is a row number or an id"
-UNIQUE_TEXT = "it is an id or free text: its values hardly ever repeat"
+ALL_GAPS = "all gaps"
+CONSTANT = "always the same"
+ROW_NUMBER = "a row number or an id"
+UNIQUE_TEXT = "an id or free text, hardly ever the same twice"
 
 _FEW = 20  # rows too few to show that a column is an id; levels few enough to keep them all
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|idx)|id[\W_].*|unnamed: 0)|.*[a-z](Id|ID)")

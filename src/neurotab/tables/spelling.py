@@ -5,9 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from neurotab.errors import NeurotabError
+
 Kind = Literal["number", "boolean", "category", "date", "time"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class AmbiguousError(NeurotabError):
+    """Text that can be read in two ways, with nothing to say which."""
 
 
 @dataclass(frozen=True, slots=True)

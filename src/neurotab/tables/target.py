@@ -14,7 +14,7 @@ from neurotab.tables.meaning import read_as
 from neurotab.tables.messages import counted, listed, quoted
 from neurotab.tables.names import locate
 from neurotab.tables.records import damaged
-from neurotab.tables.spelling import Spelling
+from neurotab.tables.spelling import AmbiguousError, Spelling
 from neurotab.tables.target_cells import TargetColumn, target_columns
 
 Task = Literal["classification", "regression"]
@@ -135,9 +135,9 @@ def _numbers(column: TargetColumn) -> Floats:
         return column.cells.astype(np.float64)
     try:
         values = read_as(column.cells, "number", column.name, Spelling()).values
-    except NeurotabError as error:
-        if "--decimal" in str(error):
-            raise
+    except AmbiguousError:
+        raise
+    except NeurotabError:
         raise NeurotabError(
             f"The target {quoted(column.name)} holds text ({listed(column.cells.labels, 3)}), and "
             "regression needs numbers: use --task classification (TableClassifier)."
@@ -199,4 +199,4 @@ def _indices(column: TargetColumn, classes: NDArray[Any]) -> NDArray[np.intp]:
             f"The target {quoted(column.name)} has labels not seen in training ({listed(unseen)}); "
             f"the classes are {listed(known, 8)}."
         )
-    return found[text.index]
+    return found.take(text.index)

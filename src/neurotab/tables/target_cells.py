@@ -24,7 +24,7 @@ class TargetColumn:
         """Where the value is missing or infinite."""
         if isinstance(self.cells, cells.Text):
             is_gap = np.array([tidy(label) == GAP for label in self.cells.labels], dtype=bool)
-            return is_gap[self.cells.index]
+            return is_gap.take(self.cells.index)
         return ~np.isfinite(self.cells)
 
 

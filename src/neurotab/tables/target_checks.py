@@ -88,8 +88,9 @@ def leak_warnings(encoding: Encoding, X: Any, target: Target, y: Any) -> list[st
             if _neighbours_agree(answers, regression):
                 leaks.setdefault(name, {})[source] = None
     return [
-        f"{listed(list(sources))} alone predicts {quoted(name)} almost perfectly: if that is not "
-        "known before the outcome, leave it out with --ignore (ignore=)."
+        f"{'Each of' if len(sources) > 1 else 'Column'} {listed(list(sources))} alone predicts "
+        f"{quoted(name)} almost perfectly: if it is not known before the outcome, leave it out "
+        "with --ignore (ignore=)."
         for name, sources in leaks.items()
     ]
 

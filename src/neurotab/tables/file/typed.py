@@ -1,0 +1,121 @@
+"""A file's column of text to a Polars column of numbers, dates, booleans or tidy labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from neurotab.tables.cells import Text, as_text, from_polars
+from neurotab.tables.column import Column
+from neurotab.tables.date_text import DAY
+from neurotab.tables.labels import GAP, TEXT_GAPS, is_number_gap, tidy
+from neurotab.tables.meaning import Parsed, interpret
+from neurotab.tables.messages import counted, quoted
+from neurotab.tables.number_text import CODE, parse_numbers
+from neurotab.tables.profile import count_labels
+from neurotab.tables.spelling import Kind, Spelling
+from neurotab.tables.summary import stray_note
+
+
+class Typed(NamedTuple):
+    series: pl.Series
+    spelling: Spelling = Spelling()
+    notes: Sequence[str] = ()
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric() or dtype == pl.Duration:
+        return "number"
+    if dtype.is_temporal():
+        return "time" if dtype == pl.Time else "date"
+    return "boolean" if dtype == pl.Boolean else "category"
+
+
+def without_markers(series: pl.Series, markers: Sequence[str], known: Spelling) -> pl.Series:
+    """The user's markers as gaps. Among numbers, -200 also matches -200.0."""
+    if not markers:
+        return series
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        marked = series.cast(pl.String).is_in(markers)
+    elif series.dtype.is_numeric():
+        numbers = parse_numbers(list(markers), replace(known, decimal="."), new_unit=False)[0]
+        dtype = series.dtype if series.dtype.is_float() else pl.Float64
+        marked = series.cast(dtype).is_in(pl.Series(numbers).cast(dtype).implode())
+    else:
+        return series
+    return series.to_frame("x").select(pl.when(~marked).then("x").alias(series.name)).to_series()
+
+
+def as_written(series: pl.Series) -> Typed:
+    return Typed(without_markers(series, sorted(TEXT_GAPS), Spelling()))
+
+
+def infer_column(series: pl.Series, known: Spelling) -> Typed:
+    plain = _plain_numbers(series, known)
+    if plain and not plain.series.is_null().all() and not series.str.contains(CODE.pattern).any():
+        return plain
+    text = as_text(from_polars(series))
+    parsed = interpret(text, series.name, known)
+    if parsed is None or (parsed.kind == "boolean" and not _spells_true_and_false(text)):
+        return _labels(series.name, text)  # yes and no stay words, so that a target keeps them
+    return _from_parsed(series.name, parsed)
+
+
+def read_column(series: pl.Series, column: Column, known: Spelling) -> Typed:
+    """A column that a model knows to hold numbers, dates or times."""
+    plain = _plain_numbers(series, known) if column.kind == "number" else None
+    return plain or _from_parsed(series.name, column.parse(as_text(from_polars(series)), known))
+
+
+def _plain_numbers(series: pl.Series, known: Spelling) -> Typed | None:
+    """The usual case, without leaving Polars."""
+    for dtype in (pl.Int64, pl.Float64):
+        if series.head(50).cast(dtype, strict=False).null_count() == series.head(50).null_count():
+            numbers = series.cast(dtype, strict=False)
+            if numbers.null_count() > series.null_count():
+                continue
+            if dtype == pl.Int64:
+                return Typed(numbers, known)
+            if known.decimal != ",":
+                return Typed(numbers.fill_nan(None), replace(known, decimal="."))
+    return None
+
+
+def _spells_true_and_false(text: Text) -> bool:
+    return all(
+        x.casefold() in ("true", "false") or is_number_gap(x) for x in map(tidy, text.labels)
+    )
+
+
+def _from_parsed(name: str, parsed: Parsed) -> Typed:
+    series = pl.Series(name, parsed.values, nan_to_null=True)
+    present = parsed.values[~np.isnan(parsed.values)]
+    if parsed.kind == "boolean":
+        series = series.cast(pl.Boolean)
+    elif parsed.kind == "time":
+        series = (series % DAY * 1e9).round().cast(pl.Int64).cast(pl.Time)
+    elif parsed.kind == "date":
+        series = (series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+        series = series if (present % DAY).any() else series.cast(pl.Date)
+    elif (np.abs(present) < 2**53).all() and (present == np.floor(present)).all():
+        series = series.cast(pl.Int64)
+    notes = []
+    if parsed.stray_cells:
+        notes.append(stray_note(name, parsed.kind, parsed.stray_cells, parsed.stray_words))
+    return Typed(series, parsed.spelling, notes)
+
+
+def _labels(name: str, text: Text) -> Typed:
+    counts, level_of, _ = count_labels(text)
+    if len(counts) > max(20, len(text.index) / 2):  # ids, which must be copied as they are
+        level_of = {old: old if new != GAP else GAP for old, new in level_of.items()}
+    slips = [(old, new) for old, new in level_of.items() if new not in (GAP, old, tidy(old))]
+    notes = [
+        f"Column {quoted(name)} has {counted(len(slips), 'label')} taken as another spelling of a "
+        f"commoner one ({quoted(old)} as {quoted(new)})."
+        for old, new in slips[:1]
+    ]
+    levels = pl.Series(name, [level_of.get(label) or None for label in text.labels], pl.String)
+    return Typed(levels.gather(text.index), notes=notes)
