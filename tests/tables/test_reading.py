@@ -1,6 +1,7 @@
 import datetime as dt
 import gzip
 import io
+import json
 from types import SimpleNamespace
 
 import polars as pl
@@ -38,10 +39,11 @@ SAVED_AS = {
     "trailing separators": lambda f: csv(f).replace("\n", ",,\n") + ",,,,,,,,\n",
     "titles": lambda f: "Report\nExported,2024-05-01\n\n" + csv(f) + "\nSource: us, 2024\n",
     "total": lambda f: csv(f) + "Total,,,99.5,12,,\n",
-    "units": lambda f: csv(f).replace("\n", "\n,,,EUR,times,,\n", 1),
+    "units": lambda f: csv(f).replace("\n", "\n,,,EUR,-,,\n", 1),
     "two blocks": lambda f: "North\n" + csv(f[:20]) + "\nSouth\n" + csv(f[20:]),
     "parquet": lambda f: saved(f.to_parquet),
     "json lines": lambda f: f.to_json(orient="records", lines=True),
+    "json with NaN": lambda f: "\n".join(map(json.dumps, f.to_dict("records"))),
     "json": lambda f: f.to_json(orient="records"),
     "excel": lambda f: saved(lambda file: f.to_excel(file, index=False, startrow=2, startcol=1)),
 }
@@ -111,7 +113,7 @@ def test_a_short_line_is_kept_and_noted(read):
         (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged"),
         (b"PAR1\x00 cut short", "damaged"),
         (b"PK\x03\x04 cut short", "not a workbook"),
-        ('{"a": 1}\n{"a": ', "damaged"),
+        ('{"a": 1}\n{"a": ', "damaged at line 2"),
     ],
 )
 def test_a_broken_file_names_the_cause(read, content, message):

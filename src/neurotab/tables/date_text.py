@@ -39,7 +39,7 @@ _REWRITES = [
         (rf"(\d\d?)({_MONTH})(\d\d|\d{{4}})", r"\1 \2 \3"),
     )
 ]
-_ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _VERSION = re.compile(r"(\d\.\d+|\d\d\.\d)\.\d\d?")  # 1.2.10, where a date would be 01.02.10
 _DECIMAL = re.compile(r"\d+\.\d+")
 
@@ -88,7 +88,7 @@ def is_moment(label: str) -> bool:
 
 def parse_dates(labels: list[str], known: Spelling) -> tuple[Floats, Spelling, str | None]:
     """Seconds since 1970 in UTC (or NaN), the spelling, and a label whose order is ambiguous."""
-    if all(map(_ISO.fullmatch, labels)):
+    if all(map(ISO.fullmatch, labels)):
         try:
             return np.array(labels, dtype="M8[us]").view("i8") / 1e6, known, None
         except ValueError:  # such as 30 February

@@ -15,7 +15,7 @@ from neurotab.tables.frames import Table, is_sparse, open_table
 from neurotab.tables.layout import Layout
 from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS, check_width
 from neurotab.tables.messages import listed
-from neurotab.tables.names import ColumnChoice, find_columns, locate, suggestion
+from neurotab.tables.names import ColumnChoice, find_columns, locate, nearest
 from neurotab.tables.spelling import Reading, Spelling, recall
 
 
@@ -149,11 +149,10 @@ class Encoding:
         found = locate(names, [column.name for column in self.used])
         missing = [c.name for c, position in zip(self.used, found, strict=True) if position is None]
         if missing:
-            others = sorted(set(names) - set(fitted_names))
-            hint = f" (of those it does not know, {suggestion(others, missing[0])})"
+            similar = nearest(sorted(set(names) - set(fitted_names)), missing[0])
             raise NeurotabError(
                 f"The table lacks the column{'s' * (len(missing) > 1)} {listed(missing)}, which "
-                f"the model needs{hint if others else ''}."
+                f"the model needs{f'; it has {listed(similar)}' if similar else ''}."
             )
         return np.array(found, dtype=np.intp)
 

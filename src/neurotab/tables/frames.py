@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,7 +103,8 @@ def open_table(X: Any, *, keep_types: bool = True) -> Table:
     as_objects = not keep_types and 0 < rows <= _FEW_ROWS
     if isinstance(X, pl.DataFrame):
         if as_objects:
-            return _of_objects(rows, X.columns, list(zip(*X.rows(), strict=True)))
+            with suppress(ValueError):  # a date beyond Python's years
+                return _of_objects(rows, X.columns, list(zip(*X.rows(), strict=True)))
         return Table(rows, width, X.columns, lambda i: cells.from_polars(X.to_series(i)))
     if is_pandas(X):
         header = X.columns.tolist()

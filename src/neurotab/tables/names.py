@@ -56,7 +56,9 @@ def find_column(names: Sequence[str], wanted: str | int) -> int:
     for position in locate(names, [name, f"column_{name}"]):
         if position is not None:
             return position
-    raise NeurotabError(f"There is no column {quoted(name)}; {suggestion(names, name)}.")
+    similar = nearest(names, name)
+    hint = f"nearest names are {listed(similar)}" if similar else f"columns are {listed(names, 12)}"
+    raise NeurotabError(f"There is no column {quoted(name)}; the {hint}.")
 
 
 def find_columns(names: Sequence[str], wanted: ColumnChoice) -> set[int]:
@@ -66,9 +68,7 @@ def find_columns(names: Sequence[str], wanted: ColumnChoice) -> set[int]:
     return {find_column(names, one) for one in several}
 
 
-def suggestion(names: Sequence[str], misspelt: str) -> str:
+def nearest(names: Sequence[str], misspelt: str) -> list[str]:
     by_key = {name.casefold(): name for name in names}
-    nearest = difflib.get_close_matches(misspelt.casefold(), by_key, n=3, cutoff=0.5)
-    if nearest:
-        return f"the nearest names are {listed([by_key[key] for key in nearest])}"
-    return f"the columns are {listed(names, most=12)}"
+    keys = difflib.get_close_matches(misspelt.casefold(), by_key, n=3, cutoff=0.5)
+    return [by_key[key] for key in keys]

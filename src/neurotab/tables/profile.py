@@ -9,7 +9,7 @@ import numpy as np
 from neurotab.tables.cells import Cells, Moments, Numbers, Text, as_text
 from neurotab.tables.column import Column
 from neurotab.tables.date_text import compact_dates
-from neurotab.tables.labels import GAP, find_slips, tidy_label
+from neurotab.tables.labels import GAP, TEXT_GAPS, find_slips, tidy_label
 from neurotab.tables.meaning import interpret
 from neurotab.tables.parts import CLOCK_PARTS, Part, compute_part, date_parts
 from neurotab.tables.spelling import Kind, Spelling
@@ -139,15 +139,26 @@ def count_labels(text: Text) -> tuple[Counter[str], dict[str, str], bool]:
     return counts, level_of, slips is None
 
 
+def _as_ids(name: str, text: Text) -> Column | None:
+    """Checked first, as tidying a million ids only to leave them out is slow."""
+    counts = text.counts()
+    is_gap = np.fromiter(map(TEXT_GAPS.__contains__, map(str.strip, text.labels)), bool)
+    gaps, distinct = int(counts[is_gap].sum()), int(np.count_nonzero(counts[~is_gap]))
+    if distinct < max(_FEW, 0.95 * (len(text.index) - gaps)):
+        return None
+    return Column(name, "category", UNIQUE_TEXT, gaps, distinct)
+
+
 def _categories(name: str, text: Text, *, insist: bool) -> Column:
+    if not insist and (ids := _as_ids(name, text)):
+        return ids
     counts, level_of, case_matters = count_labels(text)
     gaps, distinct = counts[GAP], len(counts) - (GAP in counts)
     column = Column(name, "category", gaps=gaps, distinct=distinct)
     if len(counts) == 1:
         return replace(column, left_out=ALL_GAPS if gaps else CONSTANT)
     kept = {level for level, n in counts.items() if n > 1 or level == GAP or distinct < _FEW}
-    hardly_repeats = distinct >= max(_FEW, 0.95 * (len(text.index) - gaps))
-    if not kept or (hardly_repeats and not insist):
+    if not kept - {GAP} and distinct:
         return replace(column, left_out=UNIQUE_TEXT)
     return replace(
         column,

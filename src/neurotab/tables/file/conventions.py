@@ -56,7 +56,7 @@ def type_columns(frame: pl.DataFrame, expected: Expectations) -> list[Typed]:
 def _type_column(series: pl.Series, shown: Spelling, expected: Expectations) -> Typed:
     series = typed.without_markers(series, expected.missing, shown)
     if series.dtype != pl.String:
-        return Typed(series)
+        return Typed(series.fill_nan(None) if series.dtype.is_float() else series)
     column = (expected.columns or {}).get(series.name)
     if series.name in expected.text or (column and column.kind == "category"):
         return typed.as_written(series)

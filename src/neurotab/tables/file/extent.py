@@ -17,6 +17,7 @@ from neurotab.tables.file.header import (
     find_header,
     find_known_header,
 )
+from neurotab.tables.labels import is_number_gap
 from neurotab.tables.messages import counted, listed, quoted
 from neurotab.tables.names import unique_names
 
@@ -123,7 +124,8 @@ def _labels_rows(
             labels = cells.row(position)
             words, values = body.words_among_values(labels)
             # One word beside other text is more likely a stray word in a row of data.
-            if values or words < min(2, filled(labels)) or body.votes(labels).for_data:
+            written = sum(not is_number_gap(cell) for cell in labels if cell)
+            if values or words < min(2, written or 1) or body.votes(labels).for_data:
                 break
             mask[position] = True
     return mask

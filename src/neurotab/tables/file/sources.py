@@ -4,11 +4,13 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import os
 import re
 import sys
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import charset_normalizer
@@ -18,6 +20,7 @@ from neurotab.errors import NeurotabError
 from neurotab.files import FilePath
 from neurotab.tables.file.delimited import split_text
 from neurotab.tables.file.grid import Grid, stripped
+from neurotab.tables.frames import as_table
 from neurotab.tables.messages import listed, quoted
 
 _COMPRESSED = {
@@ -52,8 +55,7 @@ def open_source(
         if not text or text.isspace():
             raise NeurotabError("The file is empty.")
         if start := _JSON.match(text):
-            read_json = pl.read_json if start[1] else pl.read_ndjson
-            return read_json(io.BytesIO(text.encode()), infer_schema_length=None)
+            return _read_json(text, is_list=bool(start[1]))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise NeurotabError(f"The file is damaged: {quoted(error, 120)}.") from None
     return split_text(text, separator)
@@ -91,27 +93,49 @@ def _decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     return str(match)
 
 
+def _read_json(text: str, is_list: bool) -> pl.DataFrame:
+    read = pl.read_json if is_list else pl.read_ndjson
+    with suppress(pl.exceptions.PolarsError):
+        return read(io.BytesIO(text.encode()), infer_schema_length=None)
+    # Python's own parser is slower, but takes the NaN that Python writes and can name a bad line.
+    records = []
+    for number, line in enumerate([text] if is_list else re.split(r"\r\n?|\n", text)):
+        try:
+            records += json.loads(line) if is_list else [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            where = number + error.lineno
+            raise NeurotabError(f"The JSON is damaged at line {where:,}: {error.msg}.") from None
+    if not all(isinstance(record, dict) for record in records):
+        raise NeurotabError("Every JSON record must be an object with a key for each column.")
+    frame: pl.DataFrame = as_table(records)
+    return frame
+
+
 def _read_sheet(data: bytes, sheet: str | int | None, notes: list[str]) -> Grid:
     import fastexcel
 
     try:
         book = fastexcel.read_excel(data)
         names = book.sheet_names
-        for name in names if sheet is None else [_sheet_name(names, sheet)]:
-            text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if text.height and text.width:
-                numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-                if sheet is None and len(names) > 1:
-                    others = listed([other for other in names if other != name])
-                    notes.append(f"Read the sheet {quoted(name)}; --sheet can choose {others}.")
-                pairs = zip(pl.DataFrame(text), pl.DataFrame(numbers), strict=True)
-                return Grid(stripped(pl.DataFrame([_cell_text(*pair) for pair in pairs])))
+        texts = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            for name in (names if sheet is None else [_sheet_name(names, sheet)])
+        }
+        # The first sheet, unless it is a mere cover or note beside a much larger one.
+        sizes = {name: text.height * text.width for name, text in texts.items()}
+        name = next(name for name, size in sizes.items() if 20 * size >= max(sizes.values()))
+        if not sizes[name]:
+            raise NeurotabError("The sheet is empty.")
+        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
+        pairs = zip(pl.DataFrame(texts[name]), pl.DataFrame(numbers), strict=True)
     except fastexcel.FastExcelError:
         raise NeurotabError(
             "It is not a workbook that can be opened: it is damaged, protected by a password, or "
             "a ZIP archive to unpack first."
         ) from None
-    raise NeurotabError("The sheet is empty.")
+    if others := [other for other in texts if other != name]:
+        notes.append(f"Read the sheet {quoted(name)}; --sheet can choose {listed(others)}.")
+    return Grid(stripped(pl.DataFrame([_cell_text(*pair) for pair in pairs])))
 
 
 def _sheet_name(names: list[str], sheet: str | int) -> str:

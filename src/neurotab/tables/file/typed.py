@@ -9,7 +9,7 @@ import polars as pl
 
 from neurotab.tables.cells import Text, as_text, from_polars
 from neurotab.tables.column import Column
-from neurotab.tables.date_text import DAY
+from neurotab.tables.date_text import DAY, ISO
 from neurotab.tables.labels import GAP, TEXT_GAPS, is_number_gap, tidy
 from neurotab.tables.meaning import Parsed, interpret
 from neurotab.tables.messages import counted, quoted
@@ -56,31 +56,55 @@ def infer_column(series: pl.Series, known: Spelling) -> Typed:
     plain = _plain_numbers(series, known)
     if plain and not plain.series.is_null().all() and not series.str.contains(CODE.pattern).any():
         return plain
+    if dates := _iso_dates(series, known):
+        return dates
     text = as_text(from_polars(series))
     parsed = interpret(text, series.name, known)
     if parsed is None or (parsed.kind == "boolean" and not _spells_true_and_false(text)):
-        return _labels(series.name, text)  # yes and no stay words, so that a target keeps them
+        # Yes and no stay words, so that a target keeps them, and ids stay as they are written.
+        is_id = len(text.labels) > max(20, len(series) / 2)
+        return as_written(series) if is_id else _labels(series.name, text)
     return _from_parsed(series.name, parsed)
 
 
 def read_column(series: pl.Series, column: Column, known: Spelling) -> Typed:
     """A column that a model knows to hold numbers, dates or times."""
     plain = _plain_numbers(series, known) if column.kind == "number" else None
+    plain = _iso_dates(series, known) if column.kind == "date" else plain
     return plain or _from_parsed(series.name, column.parse(as_text(from_polars(series)), known))
 
 
 def _plain_numbers(series: pl.Series, known: Spelling) -> Typed | None:
-    """The usual case, without leaving Polars."""
-    for dtype in (pl.Int64, pl.Float64):
-        if series.head(50).cast(dtype, strict=False).null_count() == series.head(50).null_count():
-            numbers = series.cast(dtype, strict=False)
-            if numbers.null_count() > series.null_count():
-                continue
-            if dtype == pl.Int64:
-                return Typed(numbers, known)
-            if known.decimal != ",":
-                return Typed(numbers.fill_nan(None), replace(known, decimal="."))
+    """The usual case, without leaving Polars: digits and the file's decimal mark."""
+    mark = known.decimal or "."
+    if mark == ",":
+        if series.str.contains(".", literal=True).any():
+            return None
+        series = series.str.replace(",", ".", literal=True)
+    integers = series.cast(pl.Int64, strict=False)
+    if integers.null_count() == series.null_count():
+        return Typed(integers, known)
+    floats = series.cast(pl.Float64, strict=False)
+    if floats.null_count() == series.null_count():
+        return Typed(floats.fill_nan(None), replace(known, decimal=mark))
     return None
+
+
+def _iso_dates(series: pl.Series, known: Spelling) -> Typed | None:
+    """The usual case for dates, likewise."""
+    if series.is_null().all() or not series.str.contains(f"^{ISO.pattern}$").all():
+        return None
+    try:
+        moments = series.str.to_datetime(time_unit="us", strict=False)
+    except pl.exceptions.PolarsError:
+        return None
+    is_whole = moments.null_count() == series.null_count()
+    return Typed(_days_if_whole(moments), known) if is_whole else None
+
+
+def _days_if_whole(moments: pl.Series) -> pl.Series:
+    days = moments.cast(pl.Date)
+    return days if (days.cast(moments.dtype) == moments).all() else moments
 
 
 def _spells_true_and_false(text: Text) -> bool:
@@ -97,8 +121,7 @@ def _from_parsed(name: str, parsed: Parsed) -> Typed:
     elif parsed.kind == "time":
         series = (series % DAY * 1e9).round().cast(pl.Int64).cast(pl.Time)
     elif parsed.kind == "date":
-        series = (series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
-        series = series if (present % DAY).any() else series.cast(pl.Date)
+        series = _days_if_whole((series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")))
     elif (np.abs(present) < 2**53).all() and (present == np.floor(present)).all():
         series = series.cast(pl.Int64)
     notes = []
@@ -108,9 +131,7 @@ def _from_parsed(name: str, parsed: Parsed) -> Typed:
 
 
 def _labels(name: str, text: Text) -> Typed:
-    counts, level_of, _ = count_labels(text)
-    if len(counts) > max(20, len(text.index) / 2):  # ids, which must be copied as they are
-        level_of = {old: old if new != GAP else GAP for old, new in level_of.items()}
+    _, level_of, _ = count_labels(text)
     slips = [(old, new) for old, new in level_of.items() if new not in (GAP, old, tidy(old))]
     notes = [
         f"Column {quoted(name)} has {counted(len(slips), 'label')} taken as another spelling of a "
