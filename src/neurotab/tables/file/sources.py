@@ -98,7 +98,7 @@ def _read_json(text: str, is_list: bool) -> pl.DataFrame:
     with suppress(pl.exceptions.PolarsError):
         return read(io.BytesIO(text.encode()), infer_schema_length=None)
     # Python's own parser is slower, but takes the NaN that Python writes and can name a bad line.
-    records = []
+    records: list[object] = []
     for number, line in enumerate([text] if is_list else re.split(r"\r\n?|\n", text)):
         try:
             records += json.loads(line) if is_list else [json.loads(line)] if line.strip() else []
