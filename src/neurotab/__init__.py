@@ -1,1 +1,41 @@
 """Neural networks and their ensembles for tables."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from neurotab.errors import NeurotabError as NeurotabError
+    from neurotab.errors import NeurotabWarning as NeurotabWarning
+    from neurotab.estimators.table import TableClassifier as TableClassifier
+    from neurotab.estimators.table import TableRegressor as TableRegressor
+    from neurotab.estimators.table import load as load
+    from neurotab.learners.bagging import Bagging as Bagging
+    from neurotab.learners.boosting import Boosting as Boosting
+    from neurotab.learners.net import Net as Net
+    from neurotab.learners.stacking import Stacking as Stacking
+    from neurotab.tables import read_table as read_table
+
+# Imported on first use, so that the command line loads only what its command needs.
+_HOMES = {
+    "Bagging": "learners.bagging",
+    "Boosting": "learners.boosting",
+    "Net": "learners.net",
+    "NeurotabError": "errors",
+    "NeurotabWarning": "errors",
+    "Stacking": "learners.stacking",
+    "TableClassifier": "estimators.table",
+    "TableRegressor": "estimators.table",
+    "load": "estimators.table",
+    "read_table": "tables",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'neurotab' has no attribute {name!r}")
+    return getattr(import_module(f"neurotab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

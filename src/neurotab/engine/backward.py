@@ -94,7 +94,7 @@ class Backward:
         weight = forward.offset(name, "weight")
         match node:
             case nodes.Dense():
-                sizes = {"inputs": self.graph.widths[source], "width": width}
+                sizes: Draft = {"inputs": self.graph.widths[source], "width": width}
                 self.send(source, Op.DENSE_BACK, source=delta, weight=weight, **sizes)
             case nodes.Scale():
                 self.send(source, Op.SCALE, source=delta, weight=weight, width=width)
@@ -119,6 +119,7 @@ class Backward:
         forward, width = self.forward, self.graph.widths[name]
         source = forward.outputs.get(node.sources[0])  # None for sparse rows
         op = Op.DOT_GRADIENT
+        fields: Draft
         match node:
             case nodes.Dense():
                 if source is None or width > FEW_UNITS:

@@ -33,7 +33,7 @@ def checked(rows: Matrix, columns: int, dtype: np.dtype[Any]) -> tuple[Array, Ar
     if not (
         ordered
         and starts[-1] <= min(len(entry_columns), len(rows.data))
-        and 0 <= entry_columns.min(initial=0)
+        and entry_columns.min(initial=0) >= 0
         and entry_columns.max(initial=0) < min(columns, 2**31)
     ):
         raise NeurotabError("The sparse matrix is damaged: its indices point outside it.")

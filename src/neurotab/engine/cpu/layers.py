@@ -10,7 +10,8 @@ from neurotab.engine.steps import NONE, STRIP
 
 @inlined
 def _padded(rows: int, slots: Pointer) -> int:
-    return (rows + lanes(slots) - 1) // lanes(slots) * lanes(slots)
+    size: int = lanes(slots)
+    return (rows + size - 1) // size * size
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Vectors to and from memory, through bare pointers: array views would cost more than small steps."""
+"""Vectors to and from memory, through bare pointers: array views cost more than small steps."""
 
 from typing import Any
 

@@ -85,7 +85,7 @@ def update(task: Step, tick: Tick, state: State, gradient: Pointer, space: Point
             store_some(
                 weights, at, moved(load_some(weights, at, size - at), change, shrink), size - at
             )
-    return 0.5 * tick.l2 * task.decayed * float(total(norm))
+    return float(0.5 * tick.l2 * task.decayed * total(norm))
 
 
 @kernel

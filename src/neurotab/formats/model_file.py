@@ -1,0 +1,6 @@
+def load_model(path):
+    raise NotImplementedError
+
+
+def save_model(model, path):
+    raise NotImplementedError

@@ -1,0 +1,118 @@
+"""Many copies of one learner, each trained on part of the rows and judged on the rest."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from neurotab.learners.base import (
+    Asks,
+    Fitted,
+    Fitting,
+    Held,
+    Learner,
+    Scope,
+    judged,
+    require_learner,
+    together,
+)
+from neurotab.learners.combining import COMBINATIONS, Average
+from neurotab.learners.net import Net
+from neurotab.learners.problem import Problem
+from neurotab.learners.splits import Split
+from neurotab.network.nodes import Array
+from neurotab.training.descent import require_choice, require_number
+
+
+@dataclass(repr=False, eq=False)
+class Bagging(Learner):
+    """`n` copies of `model`, which is `Net()` if None.
+
+    With `resample="folds"`, each holds out one of `folds` folds, dealt again once all are used.
+    With "bootstrap", each trains on rows drawn with replacement. Either way a member stops early
+    on the rows that it left out, and those give the score. `combine` averages "probabilities" or
+    "logits", or takes a majority "vote".
+    """
+
+    model: Learner | None = None
+    n: int = 5
+    _: KW_ONLY
+    resample: str = "folds"
+    folds: int = 5
+    combine: str = "probabilities"
+
+    def _model(self) -> Learner:
+        require_number("n", self.n, 1, whole=True)
+        require_number("folds", self.folds, 2, whole=True)
+        require_choice("resample", self.resample, ("folds", "bootstrap"))
+        require_choice("combine", self.combine, COMBINATIONS)
+        return Net() if self.model is None else require_learner("model", self.model)
+
+    def networks(self) -> list[Net]:
+        return self._model().networks() * self.n
+
+    def _splits(self, problem: Problem, rows: Array, seed: int) -> list[Split]:
+        policy = problem.policy
+        if self.resample == "bootstrap":
+            return [policy.bootstrap(rows, seed + index) for index in range(self.n)]
+        splits = policy.folds(rows, self.folds, seed) or [(rows, rows[:0])]
+        if policy.given:  # use every one of the user's splits equally often
+            return splits * max(1, self.n // len(splits))
+        while len(splits) < self.n:
+            splits += policy.folds(rows, self.folds, seed + len(splits)) or splits
+        return splits[: self.n] if policy.times is None else splits[-self.n :]
+
+    def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
+        model, average = self._model(), Average(problem.task, self.combine)
+        scope = replace(scope, family=scope.path if scope.family is None else scope.family)
+        splits = self._splits(problem, rows, scope.split_seed)
+        names = [f"member{index}" for index in range(1, len(splits) + 1)]
+        results = yield from together(
+            [
+                judged(model, problem, *split, scope.child(name))
+                for name, split in zip(names, splits, strict=True)
+            ]
+        )
+        members = {name: fitted for name, fitted in zip(names, results, strict=True) if fitted}
+        if not members:
+            return None
+        bag = _bag(average, members)
+        board = [fitted.entry(name, problem, 1 / len(members)) for name, fitted in members.items()]
+        complete = all(fitted and fitted.complete for fitted in results)
+        return replace(bag, held=_held(average, members, problem), board=board, complete=complete)
+
+
+def _bag(average: Average, members: dict[str, Fitted]) -> Fitted:
+    graphs = {name: fitted.graph for name, fitted in members.items()}
+    graph = average.graph(graphs, [1 / len(members)] * len(members))
+    networks = [network for fitted in members.values() for network in fitted.members]
+    return Fitted(graph, None, networks, partial(_refit, average, members))
+
+
+def _held(average: Average, members: dict[str, Fitted], problem: Problem) -> Held | None:
+    """Each row's scores from the members that left it out."""
+    parts = [fitted.held for fitted in members.values() if fitted.held]
+    if not parts:
+        return None
+    counts = np.zeros(len(problem.targets), parts[0].scores.dtype)
+    sums = np.zeros((len(counts), problem.task.width), counts.dtype)
+    for part in parts:
+        sums[part.rows] += average.opinions(part.scores)
+        counts[part.rows] += 1
+    rows = np.flatnonzero(counts)
+    return Held(rows, average.verdicts(sums[rows] / counts[rows, None]))
+
+
+def refit_all(
+    members: dict[str, Fitted], problem: Problem, rows: Array, scope: Scope
+) -> Asks[dict[str, Fitted]]:
+    """A member that there is no time to refit stays as it was."""
+    refits = [fitted.refit(problem, rows, scope.child(name)) for name, fitted in members.items()]
+    results = yield from together(refits)
+    return {name: new or members[name] for name, new in zip(members, results, strict=True)}
+
+
+def _refit(
+    average: Average, members: dict[str, Fitted], problem: Problem, rows: Array, scope: Scope
+) -> Fitting:
+    return _bag(average, (yield from refit_all(members, problem, rows, scope)))

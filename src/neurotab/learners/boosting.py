@@ -1,0 +1,107 @@
+"""Networks fitted one after another, each to what the ones before got wrong."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from neurotab.learners.base import (
+    Fitted,
+    Fitting,
+    Held,
+    Learner,
+    Scope,
+    require_learner,
+    score_rows,
+)
+from neurotab.learners.boosters import Booster, GradientBooster, ReweightingBooster
+from neurotab.learners.net import Net
+from neurotab.learners.problem import Problem
+from neurotab.network.nodes import Array
+from neurotab.training.descent import require_choice, require_number
+
+METHODS: dict[str, type[Booster]] = {"gradient": GradientBooster, "adaboost": ReweightingBooster}
+
+
+@dataclass(repr=False, eq=False)
+class Boosting(Learner):
+    """Up to `rounds` copies of `model`, which is `Net()` if None.
+
+    "gradient" fits each to the Newton step of the loss. "adaboost" (SAMME) fits each to the rows
+    reweighted towards the misclassified ones, and takes a weighted vote. `shrinkage` multiplies
+    each round's contribution. The number of rounds is chosen on held-out rows, `patience` rounds
+    after the best, unless `early_stopping` is off.
+    """
+
+    model: Learner | None = None
+    rounds: int = 30
+    _: KW_ONLY
+    method: str = "gradient"
+    shrinkage: float = 0.4
+    early_stopping: bool = True
+    patience: int = 4
+    validation_fraction: float = 0.2
+
+    def _model(self) -> Learner:
+        require_choice("method", self.method, METHODS)
+        require_number("rounds", self.rounds, 1, whole=True)
+        require_number("patience", self.patience, 1, whole=True)
+        require_number("shrinkage", self.shrinkage, 1e-6)
+        require_number("validation_fraction", self.validation_fraction, 0.001, 1)
+        return Net() if self.model is None else require_learner("model", self.model)
+
+    def networks(self) -> list[Net]:
+        return self._model().networks() * self.rounds
+
+    def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
+        model = self._model()
+        if not self.early_stopping:
+            held = None
+        elif held is None:
+            split = problem.policy.holdout(rows, self.validation_fraction, scope.split_seed)
+            rows, held = split or (rows, None)
+
+        def fit_round(problem: Problem, rows: Array, scope: Scope) -> Fitting:
+            return model.fitting(problem, rows, held, scope)
+
+        return self._boost([fit_round] * self.rounds, held, problem, rows, scope)
+
+    def _boost(
+        self,
+        fitters: Sequence[Callable[[Problem, Array, Scope], Fitting]],
+        held: Array | None,
+        problem: Problem,
+        rows: Array,
+        scope: Scope,
+    ) -> Fitting:
+        booster = METHODS[self.method](problem, rows, self.shrinkage)
+        seen = np.unique(rows) if held is None else np.union1d(rows, held)
+        rounds: dict[str, Fitted] = {}
+        best, lowest, scores, losses = 0, np.inf, None, []
+        for index, fitter in enumerate(fitters, 1):
+            began, name = time.time(), f"round{index}"
+            fitted = yield from fitter(booster.next_problem(), rows, scope.child(name))
+            if fitted is None or not booster.add(seen, score_rows(fitted.graph, problem, seen)):
+                break
+            rounds[name] = fitted
+            losses.append(None if held is None else booster.loss(held))
+            if held is None or losses[-1] < lowest:  # type: ignore[operator]
+                best, lowest = index, losses[-1] or 0
+                scores = None if held is None else Held(held, booster.scores(held))
+            if index - best >= self.patience or 2 * time.time() - began > scope.deadline:
+                break
+        if not best:
+            return None
+        kept = dict(list(rounds.items())[:best])
+        graph = booster.graph({name: fitted.graph for name, fitted in kept.items()})
+        board = [
+            replace(fitted, held=None).entry(name, problem, weight) | {"loss": loss}
+            for (name, fitted), weight, loss in zip(
+                kept.items(), booster.weights, losses, strict=False
+            )
+        ]
+        refit = partial(self._boost, [fitted.refit for fitted in kept.values()], None)
+        networks = [network for fitted in kept.values() for network in fitted.members]
+        return Fitted(graph, scores, networks, refit, board)

@@ -1,0 +1,134 @@
+"""The nodes between a network's encoded rows and its first layer."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from neurotab.engine.data import is_sparse
+from neurotab.learners.problem import Problem
+from neurotab.learners.target_encoding import TargetEncoding
+from neurotab.model.model import ROWS
+from neurotab.network import nodes
+from neurotab.network.graph import Graph
+from neurotab.network.nodes import CURVE_OUTPUTS, Array
+
+if TYPE_CHECKING:
+    from neurotab.learners.net import Net
+
+STATISTICS = "statistics"  # an input while training, and a lookup afterwards
+SAMPLE_ROWS = 100_000  # for a column's mean, spread or range
+KNOT_ROWS = 4_000
+EMBEDDED_LEVELS = 4_096  # the commonest: every step updates the whole table
+INPUT_SCALE_PACE = 4.0
+
+
+def add_features(
+    graph: Graph, net: "Net", problem: Problem, rows: Array, random: np.random.Generator
+) -> tuple[str, TargetEncoding | None]:
+    """Returns the node that the first layer reads, and the target encoding if there is one."""
+    layout = problem.layout
+    if is_sparse(problem.rows):
+        return ROWS, None
+    first_code = layout.numbers + layout.flags
+    levels = dict(enumerate(layout.levels, first_code))
+    # A linear model gets a coefficient for each level, as in statistics.
+    limit = net.one_hot_limit if net.hidden else max(net.one_hot_limit, 200)
+    few = {column: count for column, count in levels.items() if count <= limit}
+    many = {column: count for column, count in levels.items() if count > limit}
+    plain, embedded, encoding = [], [], None
+
+    if layout.numbers:
+        numbers = _take(graph, "numbers", range(layout.numbers))
+        plain.append(_scaled(graph, net, problem, rows, numbers))
+        if net.waves:
+            embedded.append(graph.add("waves", _waves(net, plain[0], layout.numbers, random)))
+        if net.ramps:
+            sample = problem.rows[rows[:: len(rows) // KNOT_ROWS + 1], : layout.numbers]
+            embedded.append(graph.add("ramps", _ramps(net, numbers, sample, random)))
+    if layout.flags:
+        plain.append(_take(graph, "flags", range(layout.numbers, first_code)))
+    if few:
+        plain.append(_one_hot(graph, net, few))
+    if many and net.target_encoding:
+        encoding = TargetEncoding.fit(problem, rows, many, int(random.integers(2**31)))
+        _take(graph, "counted_codes", many)
+        plain.append(graph.add(STATISTICS, nodes.Input((), encoding.values.shape[1])))
+    if many and (net.embedding or not plain):
+        codes = _forgetful(graph, net, _take(graph, "embedded_codes", many))
+        sizes = tuple(1 + min(count, EMBEDDED_LEVELS) for count in many.values())
+        table = random.normal(0, 0.1, (sum(sizes), max(net.embedding, 1)))
+        embedded.append(graph.add("embedding", nodes.Lookup((codes,), table, sizes)))
+
+    if plain and net.input_scale:
+        joined = _joined(graph, "plain", plain)
+        scale = nodes.Scale((joined,), np.ones(graph.widths[joined]), pace=INPUT_SCALE_PACE)
+        plain = [graph.add("input_scale", scale)]
+    return _joined(graph, "features", plain + embedded), encoding
+
+
+def _take(graph: Graph, name: str, columns: range | dict[int, int]) -> str:
+    if len(columns) == graph.widths[ROWS]:
+        return graph.add(name, nodes.Sum((ROWS,))) if isinstance(columns, dict) else ROWS
+    return graph.add(name, nodes.Take((ROWS,), tuple(columns)))
+
+
+def _joined(graph: Graph, name: str, sources: list[str]) -> str:
+    return sources[0] if len(sources) == 1 else graph.add(name, nodes.Concat(tuple(sources)))
+
+
+def _scaled(graph: Graph, net: "Net", problem: Problem, rows: Array, numbers: str) -> str:
+    """The encoded numbers are u = (x − median)/IQR, so each scaling is a function of u."""
+    layout = problem.layout
+    if net.scaling == "robust":
+        return graph.add("scaled", nodes.Sum((numbers,), activation="squash"))
+    if net.scaling == "none":
+        return graph.add("scaled", nodes.Scale((numbers,), layout.spread, layout.centre, pace=0))
+    sample = problem.rows[rows[:: len(rows) // SAMPLE_ROWS + 1], : layout.numbers]
+    if net.scaling == "standard":
+        origin, unit = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
+    else:
+        origin, unit = sample.min(axis=0), np.ptp(sample, axis=0)
+    factor = np.divide(1, unit, out=np.zeros(len(unit)), where=unit > 1e-12)
+    return graph.add("scaled", nodes.Scale((numbers,), factor, -origin * factor, pace=0))
+
+
+def _mix(numbers: int, functions: int, random: np.random.Generator) -> Array:
+    return random.uniform(-1, 1, (numbers, functions, CURVE_OUTPUTS)) / functions**0.5  # type: ignore[no-any-return]
+
+
+def _waves(net: "Net", source: str, numbers: int, random: np.random.Generator) -> nodes.Waves:
+    shape = (numbers, net.waves)
+    basis = np.stack(
+        [random.normal(0, net.wave_scale, shape), random.uniform(0, 1, shape)], axis=-1
+    )
+    return nodes.Waves((source,), basis, _mix(*shape, random))
+
+
+def _ramps(net: "Net", source: str, sample: Array, random: np.random.Generator) -> nodes.Ramps:
+    """Knots at quantiles. A value counts by the root of its frequency, so that a spike such as a
+    column's many zeros does not take all the knots. Each network has its own.
+    """
+    basis = np.zeros((sample.shape[1], net.ramps, 2))
+    for column, values in enumerate(sample.T):
+        distinct, counts = np.unique(values, return_counts=True)
+        reached = np.cumsum(np.sqrt(counts))
+        shares = np.r_[0, (np.arange(1, net.ramps) + random.uniform(-0.5, 0.5)) / net.ramps, 1]
+        knots = np.unique(distinct[np.searchsorted(reached, shares * reached[-1])]).astype(float)
+        steepness = 1 / np.maximum(np.diff(knots), 1e-6)
+        basis[column, : len(knots) - 1] = np.stack([steepness, knots[:-1]], axis=-1)
+    return nodes.Ramps((source,), basis, _mix(sample.shape[1], net.ramps, random))
+
+
+def _forgetful(graph: Graph, net: "Net", codes: str) -> str:
+    """In training, a few codes become 0, so that unknown levels are trained for too."""
+    if not net.unknown_rate or not net.hidden:
+        return codes
+    return graph.add(f"{codes}_dropout", nodes.Dropout((codes,), net.unknown_rate, rescale=False))
+
+
+def _one_hot(graph: Graph, net: "Net", levels: dict[int, int]) -> str:
+    """An unknown level is all zeros. In a linear model so is the commonest, the reference."""
+    codes = _forgetful(graph, net, _take(graph, "marked_codes", levels))
+    first = 1 if net.hidden or not net.bias or net.l2 else 2
+    sizes = tuple(max(1, count + 1 - first) for count in levels.values())
+    return graph.add("one_hot", nodes.OneHot((codes,), sizes, first))

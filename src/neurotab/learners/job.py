@@ -1,0 +1,74 @@
+"""The unit of work that goes to a core: train one network."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from neurotab.learners.architecture import assemble
+from neurotab.learners.base import Scope, score_rows
+from neurotab.learners.problem import Problem
+from neurotab.network.graph import Graph
+from neurotab.network.nodes import Array
+from neurotab.training.epochs import Rows
+from neurotab.training.fit import fit_network
+from neurotab.training.trainer import History
+from neurotab.training.watch import Watch
+
+if TYPE_CHECKING:
+    from neurotab.learners.net import Net
+
+VALIDATION_ROWS = 20_000  # enough to choose an epoch
+
+
+@dataclass(frozen=True)
+class Trained:
+    graph: Graph
+    history: History
+    seconds: float
+    scores: Array  # of the held rows
+
+
+@dataclass(frozen=True)
+class Job:
+    net: "Net"  # settled
+    problem: Problem
+    rows: Array
+    held: Array | None
+    scope: Scope
+
+    def run(self, watch: Watch) -> Trained:
+        began, net, problem = time.perf_counter(), self.net, self.problem
+        rows, held = self.rows, self.rows[:0] if self.held is None else self.held
+        validation = held[:: len(held) // VALIDATION_ROWS + 1]
+        if net.scaling in ("standard", "range") and len(problem.absurd_rows):
+            # Nothing squashes such a value, so it would set the scale and the weights alone.
+            sane = rows[~np.isin(rows, problem.absurd_rows)]
+            rows = sane if 2 * len(sane) > len(rows) else rows
+            validation = validation[~np.isin(validation, problem.absurd_rows)]
+        network = assemble(net, problem, rows, np.random.default_rng(self.scope.seed))
+        stops = net.early_stopping and len(validation)
+        data = Rows(problem.rows, network.side, rows, validation if stops else None)
+        descent, terms = net.descent(len(rows)), [network.term]
+        graph, history = fit_network(
+            network.graph, terms, data, descent, self.scope.seed, watch, self._separable_loss(rows)
+        )
+        if history.stopped == "the classes are separable":
+            history.warnings.append(
+                "The classes are separable, so the likelihood has no maximum and the coefficients "
+                "show only a direction: set l2 above 0 for a definite fit."
+            )
+        graph = network.finish(graph)
+        scores = score_rows(graph, problem, held)
+        return Trained(graph, history, time.perf_counter() - began, scores)
+
+    def _separable_loss(self, rows: Array) -> float:
+        """A summed log loss below log 2 leaves no row on the wrong side of a linear model."""
+        net, problem = self.net, self.problem
+        logistic = not net.hidden and not net.l2 and net.loss in ("auto", "cross_entropy")
+        if not logistic or problem.task.kind == "regression":
+            return -math.inf
+        share = 1 / len(rows) if net.reduction == "mean" else 1
+        return float(math.log(2) * problem.weights[rows].min() * share * net.loss_factor)

@@ -1,0 +1,104 @@
+"""What a learner is asked to fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from neurotab.engine.data import Matrix, is_sparse
+from neurotab.learners.splits import Policy
+from neurotab.model.outputs import log_total
+from neurotab.network import losses
+from neurotab.network.losses import Loss
+from neurotab.network.nodes import Array
+from neurotab.tables.layout import CLIP, Layout
+
+REGRESSION_LOSSES = ("squared", "quantile", "poisson")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Every learner fits a graph that gives `width` scores: logits, or standardised values."""
+
+    kind: str  # binary, multiclass, multilabel or regression
+    width: int
+    loss: str
+    quantile: float = 0.5
+    # A regression's value is centre + spread·score. Under the Poisson loss the centre is 0.
+    centre: Array | float = 0.0
+    spread: Array | float = 1.0
+    residual: bool = False  # a round of boosting, to which a net's own loss and output do not apply
+
+    def row_losses(self, scores: Array, targets: Array) -> Array:
+        if self.kind == "multiclass":
+            chosen = np.take_along_axis(scores, targets.astype(np.intp), axis=1)
+            return (log_total(scores) - chosen)[:, 0]  # type: ignore[no-any-return]
+        if self.loss == "poisson":
+            scores = np.log(np.maximum(scores, 1e-6))
+        values = losses.measure(Loss[self.loss], scores, targets, self.quantile)[0]
+        return values.sum(axis=1)  # type: ignore[no-any-return]
+
+    def dense(self, targets: Array) -> Array:
+        """(n, width): class indices become one-of-K."""
+        if self.kind != "multiclass":
+            return targets
+        return (targets == np.arange(self.width)).astype(np.float64)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One shared copy of the rows. Learners refer to rows by their numbers."""
+
+    rows: Matrix
+    layout: Layout
+    task: Task
+    targets: Array  # (n, 1) class indices, or (n, width)
+    weights: Array  # (n,), with a mean near 1
+    policy: Policy
+
+    def loss(self, rows: Array, scores: Array) -> float:
+        values = self.task.row_losses(scores, self.targets[rows])
+        return float(np.average(values, weights=self.weights[rows]))
+
+    def mean_target(self, rows: Array) -> Array:
+        """(width,): for classes, their shares, pulled a little away from 0 and 1."""
+        weights, width = self.weights[rows], self.task.width
+        if self.task.kind == "multiclass":
+            sums = np.bincount(self.targets[rows, 0].astype(np.intp), weights, width)
+        else:
+            sums = (self.targets[rows] * weights[:, None]).sum(axis=0)
+        if self.task.kind == "regression":
+            return sums / weights.sum()  # type: ignore[no-any-return]
+        return (sums + 0.5 / max(width, 2)) / (weights.sum() + 0.5)  # type: ignore[no-any-return]
+
+    def constant_scores(self, rows: Array) -> Array:
+        """(width,): the scores of a model that knows only the targets' mean."""
+        mean = self.mean_target(rows)
+        if self.task.kind == "regression":
+            return mean
+        return np.log(mean if self.task.kind == "multiclass" else mean / (1 - mean))
+
+    @cached_property
+    def absurd_rows(self) -> Array:
+        """Those with a number so far out that the encoding clipped it."""
+        if is_sparse(self.rows) or not self.layout.numbers:
+            return np.zeros(0, np.intp)
+        numbers = self.rows[:, : self.layout.numbers]
+        return np.flatnonzero(np.maximum(numbers.max(axis=1), -numbers.min(axis=1)) >= CLIP)
+
+    def on_scores(self, rows: Array, scores: Array, with_columns: bool) -> "Problem":
+        """The same problem on `rows` alone, with `scores` as its first or its only columns."""
+        count, layout = scores.shape[1], self.layout
+        matrix = np.asarray(scores, self.rows.dtype)
+        if with_columns:
+            matrix = np.hstack([matrix, self.rows[rows]])
+        else:
+            layout = replace(layout, numbers=0, flags=0, levels=())
+        layout = replace(
+            layout,
+            numbers=count + layout.numbers,
+            centre=np.r_[np.zeros(count), layout.centre[: layout.numbers]],
+            spread=np.r_[np.ones(count), layout.spread[: layout.numbers]],
+        )
+        policy = self.policy.within(rows, len(self.targets))
+        return Problem(matrix, layout, self.task, self.targets[rows], self.weights[rows], policy)

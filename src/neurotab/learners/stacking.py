@@ -1,0 +1,141 @@
+"""Unlike learners, joined by a combiner that sees only their out-of-fold scores."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial, reduce
+
+import numpy as np
+
+from neurotab.errors import NeurotabError
+from neurotab.learners.bagging import Bagging, refit_all
+from neurotab.learners.base import (
+    Fitted,
+    Fitting,
+    Held,
+    Learner,
+    Scope,
+    require_learner,
+    together,
+)
+from neurotab.learners.combining import Average, side_by_side
+from neurotab.learners.net import Net
+from neurotab.learners.problem import Problem
+from neurotab.model.model import ROWS
+from neurotab.network.graph import Graph
+from neurotab.network.nodes import Array, Concat
+from neurotab.training.descent import require_number
+
+SELECTION_VALUES = 100_000  # scores that greedy selection looks at, for each model
+COMBINER_TIME = 0.15  # the share of a time limit kept for a combiner that must be trained
+
+
+@dataclass(repr=False, eq=False)
+class Stacking(Learner):
+    """`models` is a list of learners, or a dict of them by name. Any but a `Bagging` is bagged over
+    five folds, which gives its out-of-fold scores.
+
+    With no `combiner`, `rounds` of greedy selection with replacement weight the models' scores
+    (Caruana and others, 2004), and models of weight zero are left out.
+    """
+
+    models: Sequence[Learner] | Mapping[str, Learner] = ()
+    _: KW_ONLY
+    combiner: Learner | None = None
+    rounds: int = 20
+
+    def _bags(self) -> dict[str, Learner]:
+        require_number("rounds", self.rounds, 1, whole=True)
+        models = self.models
+        if not isinstance(models, Sequence | Mapping) or not models:
+            raise NeurotabError("Stacking needs a list of at least one learner.")
+        if not isinstance(models, Mapping):
+            models = {f"{type(m).__name__.lower()}{i}": m for i, m in enumerate(models, 1)}
+        return {str(name): _bagged(require_learner("each model", m)) for name, m in models.items()}
+
+    def networks(self) -> list[Net]:
+        learners = list(self._bags().values())
+        if self.combiner is not None:
+            learners.append(_bagged(require_learner("combiner", self.combiner)))
+        return [net for learner in learners for net in learner.networks()]
+
+    def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
+        bags, early = self._bags(), scope
+        if self.combiner is not None and np.isfinite(scope.deadline):
+            spare = COMBINER_TIME * (scope.deadline - time.time())
+            early = replace(scope, deadline=scope.deadline - spare)
+        results = yield from together(
+            [
+                bag.fitting(problem, rows, None, early.child(name, True))
+                for name, bag in bags.items()
+            ]
+        )
+        models = {name: fitted for name, fitted in zip(bags, results, strict=True) if fitted}
+        whole = {name: fitted for name, fitted in models.items() if fitted.complete and fitted.held}
+        models = whole or dict(list(models.items())[:1])
+        if not whole:  # out of time, or too few rows to hold any out
+            return _stack(partial(_weighted, problem, [1]), models) if models else None
+
+        parts = [fitted.held for fitted in models.values() if fitted.held]
+        common = reduce(partial(np.intersect1d, assume_unique=True), [part.rows for part in parts])
+        if not len(common):
+            raise NeurotabError("No row was held out by every model: use larger bags.")
+        scores = [part.scores[np.searchsorted(part.rows, common)] for part in parts]
+        if self.combiner is not None:
+            inner = problem.on_scores(common, np.hstack(scores), with_columns=False)
+            everyone, own = np.arange(len(common)), scope.child("combiner")
+            combiner = yield from _bagged(self.combiner).fitting(inner, everyone, None, own)
+            if combiner is not None:
+                stack = _stack(partial(_combined, combiner.graph), models)
+                board = [fitted.entry(name, problem, np.nan) for name, fitted in models.items()]
+                board = [entry | {"weight": None} for entry in board]
+                judged = combiner.held and Held(common[combiner.held.rows], combiner.held.scores)
+                members = stack.members + combiner.members
+                return replace(stack, held=judged, board=board, members=members)
+
+        weights = dict(zip(models, _select(problem, common, scores, self.rounds), strict=True))
+        chosen = {name: fitted for name, fitted in models.items() if weights[name]}
+        stack = _stack(partial(_weighted, problem, [weights[name] for name in chosen]), chosen)
+        blend = np.sum([w * part for w, part in zip(weights.values(), scores, strict=True)], axis=0)
+        board = [fitted.entry(name, problem, weights[name]) for name, fitted in models.items()]
+        return replace(stack, held=Held(common, blend), board=board)
+
+
+def _bagged(learner: Learner) -> Learner:
+    return learner if isinstance(learner, Bagging) else Bagging(learner)
+
+
+def _select(problem: Problem, rows: Array, scores: list[Array], rounds: int) -> list[float]:
+    """Each round adds the model that lowers the mean's loss most. The best round's mix is kept."""
+    stride = scores[0].size // SELECTION_VALUES + 1
+    rows, scores = rows[::stride], [part[::stride] for part in scores]
+    counts, summed = np.zeros(len(scores)), np.zeros_like(scores[0])
+    best, lowest = np.eye(len(scores))[0], np.inf
+    for size in range(1, rounds + 1):
+        losses = [problem.loss(rows, (summed + part) / size) for part in scores]
+        pick = int(np.argmin(losses))
+        counts[pick] += 1
+        summed += scores[pick]
+        if losses[pick] < lowest:
+            best, lowest = counts / size, losses[pick]
+    return [float(weight) for weight in best]
+
+
+def _weighted(problem: Problem, weights: list[float], graphs: Mapping[str, Graph]) -> Graph:
+    return Average(problem.task, "logits").graph(graphs, weights)
+
+
+def _combined(combiner: Graph, graphs: Mapping[str, Graph]) -> Graph:
+    graph, scores = side_by_side(graphs)
+    joined = graph.add("scores", Concat(tuple(scores)))
+    graph.outputs = (graph.include(combiner, "combiner", {ROWS: joined}),)
+    return graph
+
+
+def _stack(join: Callable[[Mapping[str, Graph]], Graph], models: dict[str, Fitted]) -> Fitted:
+    def refit(problem: Problem, rows: Array, scope: Scope) -> Fitting:
+        return _stack(join, (yield from refit_all(models, problem, rows, scope)))
+
+    graph = join({name: fitted.graph for name, fitted in models.items()})
+    networks = [network for fitted in models.values() for network in fitted.members]
+    return Fitted(graph, next(iter(models.values())).held, networks, refit)

@@ -1,0 +1,88 @@
+"""A fitted model: raw rows in, answers in the user's terms out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from neurotab.engine.data import Matrix
+from neurotab.engine.predictor import Predictor
+from neurotab.errors import NeurotabError
+from neurotab.model.outputs import Outputs
+from neurotab.network.graph import Graph
+from neurotab.network.nodes import Array
+from neurotab.tables import Encoding, Target, as_table, row_count, take_rows
+
+ROWS = "rows"  # the name of the graph's one input
+CHUNK_VALUES = 1 << 23  # encoded at a time
+
+
+def encode_rows(encoding: Encoding, table: Any, dtype: Any) -> Matrix:
+    """A table with no usable column gives one column of zeros, since a graph needs an input."""
+    rows = encoding.encode(table, dtype)
+    return rows if rows.shape[1] else np.zeros((rows.shape[0], 1), dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The graph reads the encoded rows. Its first output is the scores, which `outputs` reads, and
+    a regression's second output is the scale of its noise. `summary` is plain data about the fit.
+    """
+
+    encoding: Encoding
+    target: Target
+    graph: Graph
+    outputs: Outputs
+    dtype: str = "float32"
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(replace(self))  # without the predictors
+
+    @cached_property
+    def _scorer(self) -> Predictor:
+        return Predictor(self.graph.upto(self.graph.outputs[:1]), self.dtype)
+
+    @cached_property
+    def _scorer_with_noise(self) -> Predictor:
+        return Predictor(self.graph, self.dtype)
+
+    def encode(self, table: Any) -> Matrix:
+        return encode_rows(self.encoding, table, self.dtype)
+
+    def _chunks(self, table: Any) -> Iterator[Any]:
+        table = as_table(table)
+        count, size = row_count(table), max(64, CHUNK_VALUES // self.graph.widths[ROWS])
+        if count <= size or self.encoding.sparse:
+            yield table
+            return
+        for start in range(0, count, size):
+            yield take_rows(table, slice(start, start + size))
+
+    def _run(self, predictor: Predictor, table: Any, threads: int) -> Array:
+        parts = [predictor(self.encode(chunk), threads) for chunk in self._chunks(table)]
+        return np.concatenate(parts, dtype=np.float64)
+
+    def scores(self, table: Any, threads: int = 1) -> Array:
+        """(n, k): logits, or standardised values."""
+        return self._run(self._scorer, table, threads)
+
+    def predict(self, table: Any, threads: int = 1) -> Array:
+        return self.target.decode(self.outputs.decisions(self.scores(table, threads)))
+
+    def predict_proba(self, table: Any, threads: int = 1) -> Array:
+        """(n, classes), or (n, labels) with the probability of each label's second class."""
+        return self.outputs.probabilities(self.scores(table, threads))
+
+    def predict_interval(self, table: Any, coverage: float = 0.9, threads: int = 1) -> Array:
+        """(n, 2), or (n, k, 2) for k outputs."""
+        if self.outputs.residuals is None:
+            raise NeurotabError(
+                "Intervals need a regression model with held-out rows: "
+                "fit with early stopping, an ensemble or cv=."
+            )
+        scores, noise = np.hsplit(self._run(self._scorer_with_noise, table, threads), 2)
+        bounds = self.outputs.intervals(scores, noise, coverage)
+        return bounds[:, 0] if self.target.flat else bounds

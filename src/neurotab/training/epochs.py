@@ -1,0 +1,111 @@
+"""Fits a network by first-order descent: the schedule, early stopping, the clock and divergence."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurotab.engine.data import Matrix
+from neurotab.errors import NeurotabError
+from neurotab.network.nodes import Array
+from neurotab.network.updates import Rule
+from neurotab.training.batches import Batches
+from neurotab.training.descent import SCHEDULES, Descent
+from neurotab.training.trainer import History, Trainer, mean_loss, steps_per_call
+from neurotab.training.watch import Watch
+
+FEWEST_CHECKS, MOST_CHECKS = 8, 32  # of the validation loss; between these, one for each epoch
+MOST_RECORDS = 200  # of the training loss, where there is no validation
+SAMPLE_ROWS = 512  # on which the starting loss is taken
+BLOW_UP = 1e3  # a loss this many times the starting one has diverged
+RETRIES = 40
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The data of a fit, and the numbers of the rows to train and to validate on."""
+
+    inputs: Matrix
+    side: Array
+    training: Array
+    validation: Array | None = None
+
+
+def descend(trainer: Trainer, rows: Rows, descent: Descent, seed: int, watch: Watch) -> History:
+    """Train, and leave the best weights in `trainer`. A diverging fit starts again, more gently."""
+    start = trainer.state.copy()
+    for retries in range(RETRIES):
+        history = _attempt(trainer, rows, descent, 0.1**retries, seed, watch)
+        if history is not None:
+            if retries:
+                history.warnings.append(
+                    f"Training diverged, so the step size was divided by {10**retries:,}."
+                )
+            return history
+        trainer.state[:] = start
+    raise NeurotabError("Training diverges at every step size: scale the inputs and the targets.")
+
+
+def _attempt(
+    trainer: Trainer, rows: Rows, descent: Descent, caution: float, seed: int, watch: Watch
+) -> History | None:
+    runner = trainer.runner(Rule[descent.optimizer], rows.inputs, rows.side, watch.threads)
+    scorer = trainer.runner(None, rows.inputs, rows.side, watch.threads)
+    random = np.random.default_rng(seed) if descent.shuffle else None
+    batches = Batches(rows.training, descent.batch_size, random)
+    planned = total = max(
+        math.ceil(descent.epochs * batches.per_epoch - 1e-9), descent.min_steps, 1
+    )
+    most = MOST_RECORDS if rows.validation is None else MOST_CHECKS
+    call = steps_per_call(runner, batches.size)
+    sample = rows.training[:: max(1, len(rows.training) // SAMPLE_ROWS)]
+    ceiling = BLOW_UP * (abs(mean_loss(scorer, rows.side, sample)) + 1)
+
+    history, best = History(stopped="all epochs were run"), trainer.weights.copy()
+    done = stale = checked = seen = 0
+    summed, began = 0.0, time.perf_counter()
+    while done < total:
+        interval = math.ceil(min(max(batches.per_epoch, total / most), total / FEWEST_CHECKS))
+        count = max(1, min(call, checked + interval - done, total - done))
+        if math.isfinite(watch.deadline):
+            count = min(count, done + 1)  # short calls until the speed is known
+        order, bounds = batches.take(count)
+        shares = np.arange(done, done + count) / total
+        factors = SCHEDULES[descent.schedule](shares)
+        ticks = descent.ticks(bounds, done, caution * factors, seed)
+        ticks["dropout"] = np.where(shares > 0.5, factors, 1)  # it fades with the step size
+        summed += runner.train(order, ticks)[0].sum()
+        done, seen = done + count, seen + len(order)
+        watch.report(done / total)
+        # Short of time, the whole schedule is squeezed, so that it still ends on small steps.
+        affordable = watch.seconds_left() * done / (time.perf_counter() - began)
+        total = int(min(planned, done + max(0, affordable)))
+        if done < min(total, checked + interval):
+            continue
+
+        loss = summed / seen
+        if not (loss < ceiling and np.isfinite(trainer.weights).all()):
+            return None
+        history.epochs.append(done / batches.per_epoch)
+        history.training_loss.append(float(loss))
+        checked, summed, seen = done, 0.0, 0
+        if rows.validation is not None:
+            loss = mean_loss(scorer, rows.side, rows.validation)
+            history.validation_loss.append(loss)
+        stale = 0 if loss < history.loss - descent.tol else stale + 1
+        if loss < history.loss or not history.best_epoch:
+            history.loss, history.best_epoch = loss, history.epochs[-1]
+            best[:] = trainer.weights
+        if descent.patience and stale >= descent.patience:
+            kind = "training" if rows.validation is None else "validation"
+            history.stopped = f"the {kind} loss stopped improving"
+            break
+    if total < planned:
+        history.stopped = "the time limit was reached"
+    if rows.validation is not None:
+        trainer.weights[:] = best
+        return history
+    history.best_epoch = history.epochs[-1]
+    history.loss = mean_loss(scorer, rows.side, rows.training[:: len(rows.training) // 50_000 + 1])
+    return history if history.loss < ceiling else None

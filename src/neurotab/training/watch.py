@@ -1,0 +1,28 @@
+"""What a running fit hears from outside, and what it tells."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+class Cancelled(Exception):
+    """Another thread asked this fit to stop."""
+
+
+@dataclass
+class Watch:
+    deadline: float = math.inf  # on the clock of `time.time`
+    threads: int = 1
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    on_progress: Callable[[float], None] = lambda done: None
+
+    def report(self, done: float) -> None:
+        """Call about every 100 ms with the share of this fit that is done."""
+        if self.cancelled.is_set():
+            raise Cancelled
+        self.on_progress(done)
+
+    def seconds_left(self) -> float:
+        return self.deadline - time.time()
