@@ -30,8 +30,9 @@ def to_plain(value: Any) -> Any:
     return value
 
 
-def from_plain(record: type[Record], data: Any) -> Record:
-    built: Record = _checked(record, data, record.__name__.lower())
+def from_plain(record: type[Record], data: Any, where: str | None = None) -> Record:
+    """`record` is a dataclass or any annotation that one may have. Errors call it `where`."""
+    built: Record = _checked(record, data, where or record.__name__.lower())
     return built
 
 
@@ -41,6 +42,8 @@ def _annotations(record: type) -> dict[str, Any]:
 
 
 def _checked(hint: Any, data: Any, where: str) -> Any:
+    if hint is Any:
+        return data
     if hint is float:
         if type(data) in (int, float) and abs(data) <= sys.float_info.max:  # refuses NaN too
             return float(data)
