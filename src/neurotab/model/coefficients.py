@@ -1,0 +1,128 @@
+"""The coefficients of a linear model, in the units of the table's own columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurotab.errors import NeurotabError
+from neurotab.model.model import ROWS, Model
+from neurotab.network import nodes
+from neurotab.network.graph import Graph
+from neurotab.network.nodes import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """link(prediction) = intercept + Σ weight·value, with a value for each of `names`.
+
+    "colour=red" is 1 for that level and 0 otherwise; a level with no name is the reference. A gap
+    in a column of numbers counts as the column's median.
+    """
+
+    names: tuple[str, ...]
+    outputs: tuple[str, ...]  # targets or classes; of two classes, only the second
+    weights: Array  # (names, outputs)
+    intercept: Array  # (outputs,)
+    link: str  # "logit", "identity" or, for the Poisson loss, "log"
+
+
+def coefficients(model: Model) -> Coefficients:
+    """Raises if the model is not linear. An average of linear models' scores is."""
+    graph, layout, target = model.graph, model.encoding.layout, model.target
+    link, graph, factor, shift = _linear_part(model, graph.upto(graph.outputs[:1]))
+    plain, by_level, intercept = _slopes(graph)
+
+    # An encoded number is (x − centre)/spread.
+    count = layout.numbers + layout.flags
+    plain[: layout.numbers] /= layout.spread[:, None]
+    intercept -= layout.centre @ plain[: layout.numbers]
+    names, weights = list(layout.names[:count]), list(plain[:count])
+    for (column, code), slopes in sorted(by_level.items()):
+        levels = layout.level_names[column - count]
+        if code <= len(levels):
+            name, level = layout.names[column], levels[code - 1]
+            names.append(f"{name}={level}" if level else f"{name} is a gap")
+            weights.append(slopes)
+
+    classes = {"binary": target.classes[1:], "multiclass": target.classes}
+    outputs = tuple(map(str, classes.get(target.kind, target.names)))
+    matrix = np.reshape(weights, (len(names), len(outputs)))
+    return Coefficients(tuple(names), outputs, matrix * factor, intercept * factor + shift, link)
+
+
+def _linear_part(model: Model, graph: Graph) -> tuple[str, Graph, Array | float, Array | float]:
+    """The link, and a graph for which link(prediction) = factor·output + shift."""
+    centre, spread = model.outputs.centre, model.outputs.spread
+    if centre is None or spread is None:
+        return "logit", graph, 1.0, 0.0
+    last = graph.nodes[graph.outputs[0]]
+    if isinstance(last, nodes.Scale) and last.bias is not None:
+        name = last.sources[0]
+        unshifted = np.allclose(centre + spread * last.bias, 0, atol=1e-6 * spread.max())
+        if graph.nodes[name].activation == "exp" and unshifted and spread.all():
+            found = graph.nodes | {name: replace(graph.nodes[name], activation="identity")}
+            return "log", Graph(found).upto([name]), 1.0, np.log(spread * last.weight)
+    return "identity", graph, spread, centre
+
+
+def _slopes(graph: Graph) -> tuple[Array, dict[tuple[int, int], Array], Array]:
+    """The output's slopes along the encoded columns, its steps by (column, code), and its constant.
+
+    Slopes are carried back from the output, so nothing of size columns × columns is ever built.
+    """
+    width = graph.widths[graph.outputs[0]]
+    slopes = {name: np.zeros((units, width)) for name, units in graph.widths.items()}
+    slopes[graph.outputs[0]] += np.eye(width)
+    by_level: dict[tuple[int, int], Array] = {}
+    constant = np.zeros(width)
+    for name, node in reversed(graph.nodes.items()):
+        if node.activation != "identity" or isinstance(node, nodes.Curves):
+            raise NeurotabError(
+                f"The model is not linear, because of its node {name!r}, so it has no "
+                "coefficients: Net(hidden=()), or --model logistic, fits one that is."
+            )
+        slope = slopes[name]  # (units, outputs)
+        if "bias" in node.arrays():
+            constant += node.arrays()["bias"] @ slope
+        match node:
+            case nodes.Dense():
+                slopes[node.sources[0]] += node.weight @ slope
+            case nodes.Scale():
+                slopes[node.sources[0]] += node.weight[:, None] * slope
+            case nodes.Take():
+                np.add.at(slopes[node.sources[0]], list(node.columns), slope)
+            case nodes.Sum():
+                for index, source in enumerate(node.sources):
+                    slopes[source] += slope * (node.factors[index] if node.factors else 1)
+            case nodes.Concat() | nodes.Dropout():
+                ends = np.cumsum([graph.widths[source] for source in node.sources])
+                for source, part in zip(node.sources, np.split(slope, ends[:-1]), strict=True):
+                    slopes[source] += part
+            case nodes.OneHot() | nodes.Lookup():
+                columns = _columns(graph, node.sources[0])
+                for column, (first, steps) in zip(columns, _level_steps(node, slope), strict=True):
+                    if first == 0:  # the unknown level becomes the reference
+                        constant += steps[0]
+                        first, steps = 1, steps[1:] - steps[0]
+                    for code, step in enumerate(steps, first):
+                        by_level[column, code] = by_level.get((column, code), 0) + step
+    return slopes[ROWS], by_level, constant
+
+
+def _level_steps(node: nodes.OneHot | nodes.Lookup, slope: Array) -> Iterator[tuple[int, Array]]:
+    """For each column of codes, its first code, and what each code from there adds: (codes, k)."""
+    bounds = np.cumsum(node.sizes)[:-1]
+    if isinstance(node, nodes.OneHot):
+        return ((node.first, part) for part in np.split(slope, bounds))
+    pairs = zip(np.split(node.table, bounds), np.split(slope, len(node.sizes)), strict=True)
+    return ((0, table @ part) for table, part in pairs)
+
+
+def _columns(graph: Graph, name: str) -> list[int]:
+    """The encoded columns that a node of codes copies."""
+    node = graph.nodes[name]
+    if not node.sources:
+        return list(range(graph.widths[name]))
+    columns = _columns(graph, node.sources[0])
+    return [columns[unit] for unit in node.columns] if isinstance(node, nodes.Take) else columns
