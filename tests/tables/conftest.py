@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neurotab.tables import read_file, spelling
+from neurotab.tables import provenance, read_file
 
 
 @pytest.fixture(autouse=True)
 def _no_earlier_readings():
-    spelling._recent.clear()
+    provenance._recent.clear()
 
 
 @pytest.fixture

@@ -169,9 +169,10 @@ TRAINING = """day;size;zip;y
 
 
 @pytest.fixture
-def model(read):
+def model(tmp_path):
     """Fitted as in a script: on a frame derived from the file's, then saved and loaded."""
-    frame = read(TRAINING, missing=-200).frame.drop("y").to_pandas()
+    (tmp_path / "training.csv").write_text(TRAINING)
+    frame = read_table(tmp_path / "training.csv", missing=-200).drop("y").to_pandas()[::-1]
     encoding = Encoding.from_json(Encoding.fit(frame).to_json())
     return SimpleNamespace(model_=SimpleNamespace(encoding=encoding))
 
@@ -198,8 +199,8 @@ def test_an_unreadable_number_column_is_an_error(read, model):
 
 
 def test_a_headerless_file_goes_by_position_with_or_without_its_target(read):
-    frame = read("1.5, yes, a\n2.5, no, b\n3.5, no, a\n").frame
-    encoding = Encoding.fit(frame.drop("column_1"))
+    file = read("1.5, yes, a\n2.5, no, b\n3.5, no, a\n")
+    encoding = Encoding.fit(file.frame.drop("column_1"), reading=file.reading)
     for content in ("2.5,no,b\n", "2.5,b\n"):
         assert read(content, like=encoding).frame.select("column_0", "column_2").row(0) == (
             2.5,

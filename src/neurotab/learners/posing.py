@@ -14,7 +14,7 @@ from neurotab.learners.splits import Policy, Split
 from neurotab.model.model import encode_rows
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
-from neurotab.tables import Encoding, Target, as_table, row_count, take_rows, time_order
+from neurotab.tables import Encoding, Reading, Target, as_table, row_count, take_rows, time_order
 from neurotab.training.descent import require_number
 
 
@@ -28,6 +28,7 @@ class Data:
     groups: Any = None
     validation_table: Any = None
     validation_y: Any = None
+    reading: Reading | None = None  # of the file that the table came from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +74,9 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
     if len(kept) < count:
         table, truth, weights = take_rows(table, kept), truth[kept], weights[kept]
     weights = weights / weights.mean()
-    encoding = Encoding.fit(table, categorical=options.categorical, ignore=options.ignore)
+    encoding = Encoding.fit(
+        table, categorical=options.categorical, ignore=options.ignore, reading=data.reading
+    )
     rows = encode_rows(encoding, table, dtype)
     task, outputs = _task(target, options, truth, weights)
     class_weights = _class_weights(options.class_weight, target, truth, weights)

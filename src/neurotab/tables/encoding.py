@@ -1,7 +1,7 @@
 """The encoding: what was learnt about a table's columns, and the rows that a network sees."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from neurotab.errors import NeurotabError
 from neurotab.tables import profile, records, summary
+from neurotab.tables.cells import Text
+from neurotab.tables.codes import are_digit_codes
 from neurotab.tables.column import Column
 from neurotab.tables.encoder import Encoder
 from neurotab.tables.frames import Table, is_sparse, open_table
@@ -16,7 +18,8 @@ from neurotab.tables.layout import Layout
 from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS, check_width
 from neurotab.tables.messages import listed
 from neurotab.tables.names import ColumnChoice, find_columns, locate, nearest
-from neurotab.tables.spelling import Reading, Spelling, recall
+from neurotab.tables.provenance import recall
+from neurotab.tables.spelling import Reading, Spelling
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,18 @@ class Encoding:
             if forced:
                 raise NeurotabError("A sparse matrix holds only numbers: leave out categorical=.")
             return cls(_sparse_columns(table.matrix, names, ignored), named=False, sparse=True)
-        reading = reading or (recall(names) if named else None)
+        reading = reading or (recall(table) if named else None)
         spellings = reading.spellings if reading else {}
+        has_numbers = cache(table.has_numbers)
 
         def study(position: int, named: bool) -> Column:
             name = names[position]
             if position in ignored:
                 return Column(name, "category", profile.IGNORED)
             cells, known = table.column(position), spellings.get(name, Spelling())
+            if isinstance(cells, Text):
+                known = Spelling()  # what the file spelt so has become numbers or dates since
+                cells.declared = cells.declared or are_digit_codes(name, cells, has_numbers)
             return profile.profile(name, cells, known, categorical=position in forced, named=named)
 
         columns = [study(position, named) for position in range(table.width)]

@@ -1,7 +1,7 @@
 """Any table a caller may hold (pandas, Polars, Arrow, an array, lists, sparse) behind one face."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -31,6 +31,9 @@ class Table:
             return [positional_name(position) for position in range(self.width)]
         return unique_names(self.header)
 
+    def has_numbers(self) -> bool:
+        return any(isinstance(self.column(i), np.ndarray) for i in range(self.width))
+
 
 def is_sparse(X: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # whoever holds a sparse matrix has imported it
@@ -51,7 +54,7 @@ def as_table(X: Any) -> Any:
         _check_two_dimensional(X.shape)
         return X if is_pandas(X) else X.tocsr() if is_sparse(X) else _plain_array(X)
     if hasattr(X, "__arrow_c_stream__"):
-        return pl.DataFrame(X)
+        return _frame_of_arrow(X)
     if isinstance(X, Mapping):
         return _frame_of_columns(X)
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
@@ -79,6 +82,18 @@ def _plain_array(X: Any) -> NDArray[Any]:
     if hasattr(X, "mask"):
         return np.where(X.mask, np.nan if X.dtype.kind in "biuf" else np.array(None), X.data)
     return np.asarray(X)
+
+
+def _frame_of_arrow(X: Any) -> pl.DataFrame:
+    fields = X.schema if hasattr(getattr(X, "schema", None), "types") else ()
+    coded = [field.name for field in fields if str(field.type).startswith("dictionary")]
+    return with_categories(pl.DataFrame(X), coded)
+
+
+def with_categories(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    """Polars reads another library's categories as plain numbers unless their labels are text."""
+    lost = [series for series in frame if series.name in names and series.dtype.is_numeric()]
+    return frame.with_columns(series.cast(pl.String).cast(pl.Categorical) for series in lost)
 
 
 def _frame_of_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:

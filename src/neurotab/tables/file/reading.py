@@ -10,6 +10,8 @@ import polars as pl
 
 from neurotab.errors import NeurotabError, NeurotabWarning
 from neurotab.files import FilePath
+from neurotab.tables.cells import as_text, from_polars
+from neurotab.tables.codes import are_digit_codes
 from neurotab.tables.column import Column
 from neurotab.tables.encoding import Encoding
 from neurotab.tables.file.conventions import Expectations, type_columns
@@ -17,11 +19,13 @@ from neurotab.tables.file.extent import cut_table
 from neurotab.tables.file.grid import Grid
 from neurotab.tables.file.sources import open_source
 from neurotab.tables.file.typed import kind_of
+from neurotab.tables.frames import open_table
 from neurotab.tables.labels import label_of
 from neurotab.tables.limits import check_width
 from neurotab.tables.messages import quoted, terminal_safe
 from neurotab.tables.names import ColumnChoice, find_columns, locate, unique_names
-from neurotab.tables.spelling import DateOrder, DecimalMark, Reading, Spelling, remember
+from neurotab.tables.provenance import remember
+from neurotab.tables.spelling import DateOrder, DecimalMark, Reading, Spelling
 
 Markers = str | float | Iterable[str | float] | None
 
@@ -68,6 +72,8 @@ def read_table(
         decimal=decimal,
         date_order=date_order,
     )
+    if like is None:
+        remember(file.reading, open_table(file.frame))
     if file.notes:
         warnings.warn(" ".join(file.notes), NeurotabWarning, stacklevel=2)
     return file.frame
@@ -86,7 +92,7 @@ def read_file(
     decimal: DecimalMark | None = None,
     date_order: DateOrder | None = None,
 ) -> TableFile:
-    """`read_table`, returning the notes instead of warning."""
+    """`read_table`, returning the notes instead of warning, and the reading for `Encoding.fit`."""
     separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(separator or "", separator)
     _check_options(separator, decimal, date_order)
     model = None if like is None else _encoding_of(like)
@@ -105,11 +111,14 @@ def read_file(
     uses_points = isinstance(source, Grid) and source.separator in (None, ",")
     if isinstance(source, Grid) and source.separator is None:
         decimal = "."
+    as_written = {frame.columns[position] for position in find_columns(frame.columns, text)}
+    if model is None and not isinstance(source, Grid):
+        as_written |= _digit_codes(frame)
     expected = Expectations(
         given=Spelling(decimal, date_order),
         usual_decimal="." if uses_points else None,
         missing=tuple(dict.fromkeys([*before.missing, *(label_of(m).strip() for m in markers)])),
-        text={frame.columns[position] for position in find_columns(frame.columns, text)},
+        text=as_written,
         columns=None if model is None else _known_columns(model),
         needed=() if model is None else {column.name for column in model.used},
     )
@@ -122,9 +131,18 @@ def read_file(
         header=has_header,
         missing=expected.missing,
     )
-    if model is None:
-        remember(reading)
     return TableFile(frame, notes + [note for c in columns for note in c.notes], reading)
+
+
+def _digit_codes(frame: pl.DataFrame) -> set[str]:
+    has_numbers = any(dtype.is_numeric() for dtype in frame.dtypes)
+    return {
+        series.name
+        for series in frame
+        if series.dtype == pl.String
+        and series.head(100).str.contains("^[0-9]*$").all()
+        and are_digit_codes(series.name, as_text(from_polars(series)), lambda: has_numbers)
+    }
 
 
 def _check_options(separator: str | None, decimal: str | None, date_order: str | None) -> None:

@@ -20,7 +20,7 @@ from neurotab.errors import NeurotabError
 from neurotab.files import FilePath
 from neurotab.tables.file.delimited import split_text
 from neurotab.tables.file.grid import Grid, stripped
-from neurotab.tables.frames import as_table
+from neurotab.tables.frames import as_table, with_categories
 from neurotab.tables.messages import listed, quoted
 
 _COMPRESSED = {
@@ -50,7 +50,7 @@ def open_source(
         raise NeurotabError("It is not an Excel workbook, so it has no sheets: leave out --sheet.")
     try:
         if data.startswith(b"PAR1") and b"\x00" in data:
-            return pl.read_parquet(data)
+            return _read_parquet(data)
         text = _decode(data, encoding, notes)
         if not text or text.isspace():
             raise NeurotabError("The file is empty.")
@@ -91,6 +91,15 @@ def _decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     if not encoding and not match.encoding.startswith("utf"):
         notes.append(f"Read the text as {match.encoding}; if accents look wrong, use --encoding.")
     return str(match)
+
+
+def _read_parquet(data: bytes) -> pl.DataFrame:
+    frame = pl.read_parquet(data)
+    with suppress(KeyError, TypeError, ValueError):  # only pandas writes this entry
+        columns = json.loads(pl.read_parquet_metadata(io.BytesIO(data))["pandas"])["columns"]
+        coded = [c["field_name"] for c in columns if c["pandas_type"] == "categorical"]
+        return with_categories(frame, coded)
+    return frame
 
 
 def _read_json(text: str, is_list: bool) -> pl.DataFrame:
