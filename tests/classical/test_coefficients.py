@@ -74,7 +74,7 @@ def test_poisson_regression_has_coefficients_of_the_log_mean(people):
     y = random.poisson(np.exp(signal + 1))
     model = TableRegressor(Net(hidden=(), loss="poisson")).fit(table, y)
     assert coefficients(model.model_).link == "log"
-    expected = sm.Poisson(y, design).fit(disp=False).params
+    expected = sm.GLM(y, design, sm.families.Poisson()).fit().params
     np.testing.assert_allclose(stacked(model)[:, 0], expected, rtol=1e-5)
 
 

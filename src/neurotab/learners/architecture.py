@@ -81,7 +81,7 @@ def add_logits(graph: Graph, probabilities: str, kind: str) -> str:
 
 def assemble(net: "Net", problem: Problem, rows: Array, random: np.random.Generator) -> Network:
     task, graph = problem.task, new_graph(problem.rows.shape[1])
-    term, activation = _loss_and_output(net, task)
+    term, activation = loss_and_output(net, task)
     targets, unit = _targets(net, problem, rows, term, activation)
     features, encoding = add_features(graph, net, problem, rows, random)
     widths = [graph.widths[features], *net.layers, task.width]
@@ -110,7 +110,7 @@ def assemble(net: "Net", problem: Problem, rows: Array, random: np.random.Genera
     return Network(graph, term, np.hstack(columns, dtype=problem.rows.dtype), task, unit, encoding)
 
 
-def _loss_and_output(net: "Net", task: Task) -> tuple[Term, str]:
+def loss_and_output(net: "Net", task: Task) -> tuple[Term, str]:
     if task.residual:
         return Term(OUTPUT), "identity"
     regression, activation = task.kind == "regression", net.output_activation
@@ -131,14 +131,18 @@ def _loss_and_output(net: "Net", task: Task) -> tuple[Term, str]:
     return Term(OUTPUT, loss, quantile, indexed), activation
 
 
+def class_targets(task: Task, classes: Array, activation: str) -> Array:
+    """Units that range over ±1 are trained towards ±1, and the rest read the class indices."""
+    return 2 * task.dense(classes) - 1 if activation in ("bipolar", "tanh") else classes
+
+
 def _targets(
     net: "Net", problem: Problem, rows: Array, term: Term, activation: str
 ) -> tuple[Array, tuple[Array | float, Array | float] | None]:
     """What the output units are trained towards, and for numbers the way back to scores."""
     task, targets = problem.task, problem.targets
     if task.kind != "regression":
-        signed = activation in ("bipolar", "tanh")
-        return (2 * task.dense(targets) - 1 if signed else targets), None
+        return class_targets(task, targets, activation), None
     if activation == "identity" and net.scaling != "none":
         return targets, None
     # The outputs are to be (value − origin)/unit.

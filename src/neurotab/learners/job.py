@@ -1,6 +1,5 @@
 """The unit of work that goes to a core: train one network."""
 
-import math
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from neurotab.learners.problem import Problem
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
 from neurotab.training.epochs import Rows
-from neurotab.training.fit import fit_network
+from neurotab.training.separation import fit_unless_separable
 from neurotab.training.trainer import History
 from neurotab.training.watch import Watch
 
@@ -52,23 +51,9 @@ class Job:
         stops = net.early_stopping and len(validation)
         data = Rows(problem.rows, network.side, rows, validation if stops else None)
         descent, terms = net.descent(len(rows)), [network.term]
-        graph, history = fit_network(
-            network.graph, terms, data, descent, self.scope.seed, watch, self._separable_loss(rows)
+        graph, history = fit_unless_separable(
+            network.graph, terms, data, descent, self.scope.seed, watch
         )
-        if history.stopped == "the classes are separable":
-            history.warnings.append(
-                "The classes are separable, so the likelihood has no maximum and the coefficients "
-                "show only a direction: set l2 above 0 for a definite fit."
-            )
         graph = network.finish(graph)
         scores = score_rows(graph, problem, held)
         return Trained(graph, history, time.perf_counter() - began, scores)
-
-    def _separable_loss(self, rows: Array) -> float:
-        """A summed log loss below log 2 leaves no row on the wrong side of a linear model."""
-        net, problem = self.net, self.problem
-        logistic = not net.hidden and not net.l2 and net.loss in ("auto", "cross_entropy")
-        if not logistic or problem.task.kind == "regression":
-            return -math.inf
-        share = 1 / len(rows) if net.reduction == "mean" else 1
-        return float(math.log(2) * problem.weights[rows].min() * share * net.loss_factor)
