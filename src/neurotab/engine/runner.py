@@ -41,6 +41,7 @@ class Runner:
         self.plan, self.state, self.threads = plan, state, threads
         self._train = entry_point("train", state.dtype)
         self._arena = np.zeros((0, 0), state.dtype)
+        self._data: tuple[Array, ...] = ()
         self._spaces: list[Array] = []
         self._space_size = max(
             (
@@ -62,6 +63,10 @@ class Runner:
         values, *sparse = checked(rows, plan.columns, dtype)
         self._data = (values, checked(side, plan.side_columns, dtype)[0], *sparse)
         return self
+
+    def release(self) -> None:
+        """Let go of the data, so that a fitted model does not keep it alive."""
+        self._data = ()
 
     def train(self, order: Array, ticks: Array) -> tuple[Array, Array]:
         """Run a batch for each tick. Returns each one's summed loss and its weight penalty."""

@@ -75,6 +75,8 @@ class Descent:
             require_number(name, getattr(self, name))
         require_number("momentum", self.momentum, 0, 1.000001)
         require_number("min_steps", self.min_steps, whole=True)
+        if self.optimizer == "lbfgs" and self.weight_decay:
+            raise NeurotabError("L-BFGS takes no steps to decay: use l2 instead of weight_decay.")
         for beta in self.betas:
             require_number("betas", beta, 0, 1)
         for name in ("batch_size", "patience"):

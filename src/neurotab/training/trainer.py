@@ -66,6 +66,11 @@ class Trainer:
         nodes = self.start.nodes
         return [(n, f) for n, f in self.layout.offsets if nodes[n].pace and f in nodes[n].learned]
 
+    def release(self) -> None:
+        """Let go of the data, and keep the plans."""
+        for runner in self._runners.values():
+            runner.release()
+
     def runner(self, rule: Rule | None, rows: Matrix, side: Array, threads: int = 1) -> Runner:
         """For batches that apply `rule` or, without one, for reading each row's loss."""
         key = rule, rows.shape[1], is_sparse(rows)
