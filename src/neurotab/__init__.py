@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from neurotab.errors import NeurotabError as NeurotabError
     from neurotab.errors import NeurotabWarning as NeurotabWarning
+    from neurotab.estimators.mlp.classifier import MLPClassifier as MLPClassifier
+    from neurotab.estimators.mlp.regressor import MLPRegressor as MLPRegressor
     from neurotab.estimators.table import TableClassifier as TableClassifier
     from neurotab.estimators.table import TableRegressor as TableRegressor
     from neurotab.estimators.table import load as load
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Bagging": "learners.bagging",
     "Boosting": "learners.boosting",
+    "MLPClassifier": "estimators.mlp.classifier",
+    "MLPRegressor": "estimators.mlp.regressor",
     "Net": "learners.net",
     "NeurotabError": "errors",
     "NeurotabWarning": "errors",
@@ -32,6 +36,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("graph", "plot"):
+        return import_module(f"neurotab.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'neurotab' has no attribute {name!r}")
     return getattr(import_module(f"neurotab.{_HOMES[name]}"), name)

@@ -1,5 +1,6 @@
 """Fits a network by SciPy's L-BFGS, with the full batch's loss and gradient from the engine."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,9 +15,12 @@ from neurotab.training.watch import Watch
 
 
 def objective(
-    trainer: Trainer, rows: Rows, descent: Descent, threads: int = 1
+    trainer: Trainer, rows: Rows, descent: Descent, threads: int = 1, loss_share: float = 1.0
 ) -> tuple[Callable[[Array], tuple[float, Array]], Array]:
-    """The objective and its gradient as a function of the learned weights, and where those lie."""
+    """The objective and its gradient as a function of the learned weights, and where those lie.
+
+    `loss_share` multiplies the rows' losses in the value, and not in the gradient.
+    """
     runner = trainer.runner(Rule.none, rows.inputs, rows.side, threads)
     places = trainer.layout.views(np.arange(trainer.layout.size))
     learned = np.concatenate([places[key].ravel() for key in trainer.learned()])
@@ -25,7 +29,7 @@ def objective(
     def evaluate(weights: Array) -> tuple[float, Array]:
         trainer.weights[learned] = weights
         loss, penalty = runner.train(rows.training, ticks)
-        value = loss[0] * ticks["scale"][0] + penalty[0]
+        value = loss_share * loss[0] * ticks["scale"][0] + penalty[0]
         return float(value), trainer.state[1, learned].astype(np.float64)
 
     return evaluate, learned
@@ -79,3 +83,38 @@ def minimize(
     if not history.stopped:
         history.stopped = "all iterations were run" if result.status == 1 else "it converged"
     return history
+
+
+def converge(
+    trainer: Trainer,
+    rows: Rows,
+    descent: Descent,
+    *,
+    evaluations: int,
+    threads: int,
+    loss_share: float,
+    say: Callable[[str], None] | None,
+) -> tuple[float, int, str | None]:
+    """Train until SciPy's own rules say stop, as scikit-learn's MLP does.
+
+    Returns the objective, the number of iterations and, if it did not converge, SciPy's reason.
+    """
+    from scipy import optimize
+
+    evaluate, learned = objective(trainer, rows, descent, threads, loss_share)
+    numbers = itertools.count(1)
+
+    def report(intermediate_result: Any) -> None:
+        assert say is not None
+        say(f"Iteration {next(numbers)}: loss {intermediate_result.fun:.8f}")
+
+    result = optimize.minimize(
+        evaluate,
+        trainer.weights[learned].astype(np.float64),
+        jac=True,
+        method="L-BFGS-B",
+        callback=report if say else None,
+        options={"maxiter": int(descent.epochs), "maxfun": evaluations, "gtol": descent.tol},
+    )
+    trainer.weights[learned] = result.x
+    return float(result.fun), int(result.nit), str(result.message) if result.status else None

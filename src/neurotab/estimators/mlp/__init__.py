@@ -1,0 +1,1 @@
+"""`MLPClassifier` and `MLPRegressor`: the parameters of scikit-learn's, on our engine."""

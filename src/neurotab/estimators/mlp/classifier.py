@@ -1,0 +1,143 @@
+"""`MLPClassifier`."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from neurotab.engine.data import is_sparse
+from neurotab.errors import NeurotabError
+from neurotab.estimators.mlp.base import MLP
+from neurotab.estimators.mlp.labels import classes_in, decide, encode
+from neurotab.network.nodes import Array
+
+
+class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
+    """A multilayer perceptron trained on cross-entropy, for classes or several yes-or-no labels.
+
+    It has the parameters, attributes and methods of `sklearn.neural_network.MLPClassifier`, and
+    adds `n_jobs`, `graph_` and `to_onnx`. docs/from-scikit-learn.md describes them all.
+    """
+
+    classes_: Array
+    _sparse_labels = False
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 1e-4,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 1e-3,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: Any = None,
+        tol: float = 1e-4,
+        verbose: bool | int = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        n_iter_no_change: float = 10,
+        max_fun: int = 15000,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.learning_rate_init = learning_rate_init
+        self.power_t = power_t
+        self.max_iter = max_iter
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.tol = tol
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.momentum = momentum
+        self.nesterovs_momentum = nesterovs_momentum
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
+        self.epsilon = epsilon
+        self.n_iter_no_change = n_iter_no_change
+        self.max_fun = max_fun
+        self.n_jobs = n_jobs
+
+    @available_if(lambda self: self.solver != "lbfgs")  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
+        """Train for one more epoch on these rows. The first call must list all the `classes`."""
+        known = vars(self).get("classes_")
+        if classes is None and known is None:
+            raise NeurotabError("The first call of partial_fit must list all the classes.")
+        if classes is not None and not np.array_equal(classes, known):  # type: ignore[arg-type]
+            listed = classes_in(classes)
+            if known is not None and not np.array_equal(listed, known):
+                raise NeurotabError(f"classes={listed} differs from the earlier {known}.")
+            self.classes_ = listed
+        return self._fit(X, y, sample_weight, partial=True)
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class of each row. For several labels, (n, labels) of 0 and 1."""
+        chosen = decide(self._outputs(X), self.out_activation_)
+        if not self._multilabel:
+            return self.classes_.take(chosen[:, 0], mode="clip")  # a lone class has no position 1
+        chosen = chosen.astype(int)
+        if not self._sparse_labels:
+            return chosen
+        return (csr_array if get_config()["sparse_interface"] == "sparray" else csr_matrix)(chosen)
+
+    def predict_proba(self, X: Any) -> Array:
+        """(n, classes) in the order of `classes_`. For several labels, (n, labels)."""
+        outputs = self._outputs(X)
+        return np.concatenate([1 - outputs, outputs], 1) if outputs.shape[1] == 1 else outputs
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        return np.asarray(np.log(self.predict_proba(X)))
+
+    @property
+    def _multilabel(self) -> bool:
+        return self.out_activation_ == "logistic" and len(self.intercepts_[-1]) > 1
+
+    def _encode(self, y: Any, fresh: bool, partial: bool) -> tuple[Array, int, str]:
+        present = classes_in(y)
+        if fresh and not partial:
+            self.classes_ = present
+        elif not fresh and (y.ndim == 2) != self._multilabel:
+            raise NeurotabError("y must stay one column of classes, or stay a matrix of labels.")
+        else:
+            found, known = set(present.tolist()), set(self.classes_.tolist())
+            if not (found <= known if partial and y.ndim == 1 else found == known):
+                raise NeurotabError(
+                    f"y has the classes {present}, but the network is for {self.classes_}."
+                )
+        if fresh:
+            self._sparse_labels = is_sparse(y)
+        targets, count = encode(y, self.classes_), len(self.classes_)
+        if y.ndim == 1 and count > 2:
+            return targets, count, "softmax"
+        return targets, targets.shape[1], "logistic"
+
+    def _validation_score(self, outputs: Array, targets: Array, weights: Array | None) -> float:
+        right = (decide(outputs, self.out_activation_) == targets).all(axis=1)
+        return float(np.average(right | (len(self.classes_) == 1), weights=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

@@ -1,0 +1,95 @@
+"""Checks the estimators' parameters, and translates them for training."""
+
+import math
+import threading
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from neurotab.errors import NeurotabError, NeurotabWarning
+from neurotab.network.updates import Rule
+from neurotab.training.descent import require_choice, require_number
+from neurotab.training.plateau import Stepper
+
+AUTOMATIC_BATCH = 200
+CHOICES = {
+    "activation": ("identity", "logistic", "tanh", "relu"),
+    "solver": ("lbfgs", "sgd", "adam"),
+    "learning_rate": ("constant", "invscaling", "adaptive"),
+}
+SWITCHES = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping")
+_local = threading.local()
+
+
+def check_parameters(mlp: Any) -> None:
+    for name, choices in CHOICES.items():
+        require_choice(name, getattr(mlp, name), choices)
+    for name in SWITCHES:
+        if not isinstance(getattr(mlp, name), bool | np.bool_):
+            raise NeurotabError(f"{name} must be True or False, not {getattr(mlp, name)!r}.")
+    for name in ("alpha", "power_t", "tol", "learning_rate_init", "epsilon"):
+        require_number(name, getattr(mlp, name))
+    for name in ("learning_rate_init", "epsilon"):
+        if getattr(mlp, name) == 0:
+            raise NeurotabError(f"{name} must be above 0.")
+    for name in ("validation_fraction", "beta_1", "beta_2"):
+        require_number(name, getattr(mlp, name), 0, 1)
+    if mlp.momentum != 1:
+        require_number("momentum", mlp.momentum, 0, 1)
+    for name, exception in (("batch_size", "auto"), ("n_iter_no_change", math.inf)):
+        if getattr(mlp, name) != exception:
+            require_number(name, getattr(mlp, name), 1, whole=True)
+    for name in ("max_iter", "max_fun"):
+        require_number(name, getattr(mlp, name), 1, whole=True)
+    if not isinstance(mlp.verbose, np.bool_):
+        require_number("verbose", mlp.verbose, whole=True)
+
+
+def hidden_sizes(given: Any) -> list[int]:
+    sizes = list(given) if np.iterable(given) else [given]
+    for size in sizes:
+        require_number("Each of hidden_layer_sizes", size, 1, whole=True)
+    return [int(size) for size in sizes]
+
+
+def batch_rows(batch_size: Any, rows: int) -> int:
+    if batch_size == "auto":
+        return min(AUTOMATIC_BATCH, rows)
+    if batch_size > rows:
+        note = (
+            f"batch_size={batch_size} is more than the {rows} training rows, so all form a batch."
+        )
+        warnings.warn(note, NeurotabWarning, stacklevel=5)
+    return min(int(batch_size), rows)
+
+
+def new_stepper(mlp: Any) -> Stepper:
+    return Stepper(
+        rule=Rule[mlp.solver],
+        schedule=mlp.learning_rate if mlp.solver == "sgd" else "constant",
+        first_rate=float(mlp.learning_rate_init),
+        power=float(mlp.power_t),
+        constants={
+            "momentum": float(mlp.momentum),
+            "nesterov": float(mlp.nesterovs_momentum),
+            "beta1": float(mlp.beta_1),
+            "beta2": float(mlp.beta_2),
+            "epsilon": float(mlp.epsilon),
+        },
+    )
+
+
+def generator(random_state: Any) -> np.random.RandomState:
+    """As `check_random_state`, but for a seed it is only good until this thread's next call.
+
+    Seeding an old generator is far quicker than making one, which would double a `partial_fit`.
+    """
+    if not isinstance(random_state, Integral):
+        return check_random_state(random_state)  # type: ignore[no-any-return]
+    if not hasattr(_local, "generator"):
+        _local.generator = np.random.RandomState()
+    _local.generator.seed(random_state)
+    return _local.generator  # type: ignore[no-any-return]

@@ -1,0 +1,159 @@
+"""With the same seed, the estimators reach scikit-learn's results to rounding."""
+
+import inspect
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import neural_network
+
+import neurotab
+from neurotab.training import plateau
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(150, 6)) * (RANDOM.random((150, 6)) < 0.7)
+SIGNAL = X @ RANDOM.normal(size=(6, 3)) + 0.5 * RANDOM.normal(size=(150, 3))
+WEIGHTS = RANDOM.uniform(0, 3, 150)
+TARGETS = {
+    "binary": np.where(SIGNAL[:, 0] > 0, 7, -2),
+    "multiclass": np.array([3, 10, 4])[SIGNAL.argmax(axis=1)],
+    "text": np.array(["b", "c", "a"], dtype=object)[SIGNAL.argmax(axis=1)],
+    "multilabel": (SIGNAL > 0).astype(int),
+    "number": SIGNAL[:, 0],
+    "numbers": SIGNAL,
+    "counts": RANDOM.poisson(np.exp(SIGNAL[:, :2] / 3)),
+}
+ATTRIBUTES = (
+    *("loss_", "loss_curve_", "best_loss_", "validation_scores_", "best_validation_score_"),
+    *("t_", "n_iter_", "n_layers_", "n_outputs_", "n_features_in_", "out_activation_", "classes_"),
+)
+
+
+def pair(task, **settings):
+    name = "MLPRegressor" if task in ("number", "numbers", "counts") else "MLPClassifier"
+    usual = {"hidden_layer_sizes": (9, 5), "max_iter": 6, "batch_size": 32, "alpha": 0.1}
+    usual |= {"learning_rate_init": 0.01, "random_state": 3}
+    if task == "counts":
+        usual["loss"] = "poisson"
+    return [getattr(home, name)(**usual | settings) for home in (neurotab, neural_network)]
+
+
+def assert_same(ours, theirs, rows=X, tolerance=1e-7):
+    close = {"rtol": tolerance, "atol": tolerance}
+    for mine, expected in zip(
+        ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True
+    ):
+        assert_allclose(mine, expected, strict=True, **close)
+    for name in ATTRIBUTES:
+        mine, expected = getattr(ours, name, "absent"), getattr(theirs, name, "absent")
+        if np.asarray(expected).dtype.kind == "f":
+            assert_allclose(mine, expected, err_msg=name, **close)
+        else:
+            assert_array_equal(mine, expected, err_msg=name, strict=True)
+    if hasattr(theirs, "classes_"):
+        assert_array_equal(ours.predict(rows), theirs.predict(rows), strict=True)
+        assert_allclose(ours.predict_proba(rows), theirs.predict_proba(rows), strict=True, **close)
+    else:
+        assert_allclose(ours.predict(rows), theirs.predict(rows), strict=True, **close)
+
+
+@pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])
+def test_signatures_match_but_for_n_jobs(name):
+    def described(function):
+        found = inspect.signature(function).parameters.values()
+        return [(each.name, each.kind, each.default) for each in found if each.name != "n_jobs"]
+
+    ours, theirs = getattr(neurotab, name), getattr(neural_network, name)
+    assert {each for each in dir(theirs) if not each.startswith("_")} <= set(dir(ours))
+    for method in ("__init__", "fit", "partial_fit", "predict"):
+        assert described(getattr(ours, method)) == described(getattr(theirs, method))
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+@pytest.mark.parametrize("task", TARGETS)
+def test_every_task_and_solver(task, solver, weights):
+    assert_same(*(mlp.fit(X, TARGETS[task], weights) for mlp in pair(task, solver=solver)))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"activation": "logistic"},
+        {"activation": "tanh", "hidden_layer_sizes": 70},
+        {"activation": "identity", "shuffle": False},
+        {"hidden_layer_sizes": ()},
+        {"batch_size": 1, "max_iter": 2},
+        {"batch_size": "auto", "beta_1": 0.5, "beta_2": 0.9, "epsilon": 1e-3},
+        {"solver": "sgd", "nesterovs_momentum": False, "momentum": 0.5},
+        {"solver": "sgd", "learning_rate": "invscaling", "power_t": 0.2},
+        {"solver": "sgd", "learning_rate": "adaptive", "tol": 0.05, "max_iter": 200},
+        {"learning_rate": "adaptive", "tol": 0.05, "n_iter_no_change": 2, "max_iter": 200},
+        {"solver": "lbfgs", "max_fun": 3},
+        {"solver": "lbfgs", "tol": 0.2, "max_iter": 200},
+    ],
+    ids=str,
+)
+def test_settings(settings):
+    assert_same(*(mlp.fit(X, TARGETS["multiclass"]) for mlp in pair("multiclass", **settings)))
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("task", TARGETS)
+def test_early_stopping(task, weights):
+    settings = {"validation_fraction": 0.3, "n_iter_no_change": 2, "tol": 0.02, "max_iter": 60}
+    ours, theirs = pair(task, early_stopping=True, **settings)
+    assert_same(ours.fit(X, TARGETS[task], weights), theirs.fit(X, TARGETS[task], weights))
+    assert ours.n_iter_ < 60
+
+
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
+@pytest.mark.parametrize("settings", [{"early_stopping": True}, {"solver": "lbfgs"}], ids=str)
+def test_sparse_rows(container, settings):
+    rows = container(X)
+    assert_same(*(mlp.fit(rows, TARGETS["number"]) for mlp in pair("number", **settings)), rows)
+
+
+def test_sparse_labels_give_sparse_predictions():
+    labels = sparse.csr_array(TARGETS["multilabel"])
+    ours, theirs = (mlp.fit(X, labels).predict(X) for mlp in pair("multilabel"))
+    assert type(ours) is type(theirs)
+    assert_array_equal(ours.toarray(), theirs.toarray())
+
+
+@pytest.mark.parametrize("task", ["multiclass", "number"])
+@pytest.mark.parametrize("trained", [np.float32, np.float64])
+@pytest.mark.parametrize("asked", [np.float32, np.float64])
+def test_precisions(task, trained, asked):
+    fitted = [mlp.fit(X.astype(trained), TARGETS[task]) for mlp in pair(task)]
+    assert_same(*fitted, X.astype(asked), 1e-4)
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd"])
+@pytest.mark.parametrize("task", ["text", "binary", "multilabel", "numbers"])
+def test_partial_fit(task, solver):
+    y, both = TARGETS[task], pair(task, solver=solver, batch_size=4, learning_rate="invscaling")
+    classes = [0, 1, 2] if task == "multilabel" else np.unique(y)
+    listed = {} if task == "numbers" else {"classes": classes}
+    for mlp in both:
+        for chunk in np.split(np.arange(150), 15):
+            mlp.partial_fit(X[chunk], y[chunk], WEIGHTS[chunk], **listed)
+    assert_same(*both)
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+def test_warm_start_and_a_shared_generator(solver):
+    both = pair("binary", solver=solver, warm_start=True)
+    for mlp in both:
+        mlp.set_params(random_state=np.random.RandomState(5))
+        mlp.fit(X, TARGETS["binary"]).fit(X[:100], TARGETS["binary"][:100])
+    assert_same(*both)
+    assert both[0].random_state.rand() == both[1].random_state.rand()
+
+
+def test_an_epoch_of_several_engine_calls(monkeypatch):
+    monkeypatch.setattr(plateau, "steps_per_call", lambda runner, batch: 2)
+    assert_same(*(mlp.fit(X, TARGETS["number"], WEIGHTS) for mlp in pair("number")))
