@@ -1,2 +1,84 @@
+"""What a fitted table estimator can say about itself, and its export. See docs/explaining.md."""
+
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from neurotab.engine.threads import thread_count
+from neurotab.files import FilePath
+from neurotab.model.model import Model
+from neurotab.network.nodes import Array
+
+if TYPE_CHECKING:
+    from neurotab.report.contributions import Explanation
+    from neurotab.report.effects import Effect
+    from neurotab.report.importance import Importance
+
+
 class Explaining:
-    pass
+    n_jobs: int | None
+
+    if TYPE_CHECKING:
+
+        def _fitted(self) -> Model: ...
+
+    def importance(
+        self, X: Any, y: Any, *, repeats: int = 5, max_rows: int | None = 2000, seed: int = 0
+    ) -> "Importance":
+        """For each column, the rise in the error when it is shuffled. Use rows not trained on."""
+        from neurotab.report.importance import importance
+
+        return importance(self._fitted(), X, y, repeats, max_rows, seed, thread_count(self.n_jobs))
+
+    def effect(
+        self, X: Any, column: str | int, *, points: int = 20, max_rows: int | None = 500
+    ) -> "Effect":
+        """The mean prediction or probability over the rows of X, as one column is varied."""
+        from neurotab.report.effects import effect
+
+        return effect(self._fitted(), X, column, points, max_rows, thread_count(self.n_jobs))
+
+    def explain(self, X: Any, output: Any = None) -> "Explanation":
+        """How far each column moves each row's prediction or log-odds from a typical row's.
+
+        `output` is a class or a target. The default is the positive class of two, each row's
+        predicted class of more, or the first target.
+        """
+        from neurotab.report.contributions import explain
+
+        return explain(self._fitted(), X, output, thread_count(self.n_jobs))
+
+    def jacobian(self, X: Any, columns: Sequence[str | int] | None = None) -> Array:
+        """(rows, outputs, columns): the slopes of `predict` or `predict_proba` in your units.
+
+        `columns` defaults to all the number columns, in the training table's order.
+        """
+        from neurotab.report.derivatives import jacobian
+
+        return jacobian(self._fitted(), X, columns, thread_count(self.n_jobs))
+
+    def report(self, X: Any, y: Any, path: FilePath = "report.html") -> None:
+        """Write one self-contained HTML page on how the model does on these rows."""
+        from neurotab.report.page import write_report
+
+        write_report(self._fitted(), X, y, path, thread_count(self.n_jobs))
+
+    def to_onnx(self, path: FilePath) -> None:
+        """Write the whole model, its encoding included, as an ONNX file. See docs/onnx.md."""
+        from neurotab.formats.onnx import export_model
+
+        export_model(self._fitted(), path)
+
+    @property
+    def _html_repr(self) -> Callable[[], str]:
+        """scikit-learn's notebook display of the parameters, under a summary once fitted."""
+        parameters = super()._html_repr  # type: ignore[misc]
+
+        def display() -> str:
+            if "model_" not in vars(self) or find_spec("jinja2") is None:
+                return str(parameters())
+            from neurotab.report.page import notebook_summary
+
+            return notebook_summary(self._fitted()) + str(parameters())
+
+        return display

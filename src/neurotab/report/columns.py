@@ -1,0 +1,114 @@
+"""The link between encoded rows and the user's own columns and outputs."""
+
+from typing import Any
+
+import numpy as np
+
+from neurotab.engine.data import Matrix, is_sparse
+from neurotab.errors import NeurotabError
+from neurotab.model.model import ROWS, Model
+from neurotab.network.nodes import Array
+from neurotab.tables import as_table, find_column, row_count, take_rows
+from neurotab.tables.labels import label_of
+from neurotab.tables.messages import listed, quoted
+
+
+def column_names(model: Model) -> list[str]:
+    """Every column of the training table, those left out too."""
+    return [column.name for column in model.encoding.columns]
+
+
+def owners(model: Model) -> Array:
+    """For each encoded column, the position of the original column that it comes from."""
+    positions = {name: position for position, name in enumerate(column_names(model))}
+    return np.array([positions[name] for name in model.encoding.layout.sources] or [0])
+
+
+def used_column(model: Model, wanted: str | int) -> int:
+    position = find_column(column_names(model), wanted)
+    column = model.encoding.columns[position]
+    if column.left_out:
+        raise NeurotabError(f"The model left out column {quoted(column.name)}: {column.left_out}.")
+    return position
+
+
+def typical_row(model: Model) -> Array:
+    """Encoded, (1, width): each number's median, and each other column's commonest value."""
+    layout, row = model.encoding.layout, np.zeros((1, model.graph.widths[ROWS]), model.dtype)
+    usual = {column.name: column.usual for column in model.encoding.used}
+    for place in range(layout.numbers, layout.width):
+        part = layout.parts[place]
+        row[0, place] = part == "code" or (part == "boolean" and usual[layout.sources[place]])
+    return row
+
+
+def output_names(model: Model) -> list[str]:
+    """What each column of `answers` is about: a class, a label or a target."""
+    target = model.target
+    if target.kind in ("binary", "multiclass"):
+        return [label_of(label) for label in target.classes]
+    return list(target.names)
+
+
+def find_output(model: Model, wanted: Any) -> int:
+    """The position in `output_names` of a class, or of a target given by name or position."""
+    if model.target.kind not in ("binary", "multiclass"):
+        return find_column(model.target.names, wanted)
+    try:
+        return int(model.target.encode(np.array([wanted], dtype=object))[0, 0])
+    except NeurotabError:
+        known = listed(output_names(model), 8)
+        raise NeurotabError(f"There is no class {wanted!r}; the classes are {known}.") from None
+
+
+def encoded_scores(model: Model, rows: Matrix, threads: int = 1) -> Array:
+    return model._scorer(rows, threads).astype(np.float64)
+
+
+def answers(model: Model, scores: Array) -> Array:
+    """Scores in the user's terms: values or probabilities."""
+    read = (
+        model.outputs.values if model.target.kind == "regression" else model.outputs.probabilities
+    )
+    return read(scores)
+
+
+def dense(rows: Matrix) -> Array:
+    return rows.toarray() if is_sparse(rows) else rows  # type: ignore[no-any-return]
+
+
+def with_values(rows: Matrix, places: Array, values: Array) -> Matrix:
+    """A copy of encoded rows with (n, len(places)) new `values` in some encoded columns."""
+    if not is_sparse(rows):
+        changed = rows.copy()
+        changed[:, places] = values
+        return changed
+    from scipy.sparse import csr_matrix
+
+    change = values - rows[:, places].toarray()
+    starts = np.arange(len(change) + 1) * len(places)
+    return rows + csr_matrix((change.ravel(), np.tile(places, len(change)), starts), rows.shape)
+
+
+def sample_positions(count: int, most: int | None, seed: int = 0) -> Array:
+    """At most `most` row numbers, in order. None takes them all."""
+    if not count:
+        raise NeurotabError("The table has no rows.")
+    if most is None or count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+
+
+def encoded_sample(model: Model, X: Any, most: int | None, seed: int = 0) -> tuple[Matrix, Array]:
+    """Some of a table's rows, encoded, and their positions."""
+    table = as_table(X)
+    positions = sample_positions(row_count(table), most, seed)
+    return model.encode(take_rows(table, positions)), positions
+
+
+def truth_of(model: Model, X: Any, y: Any) -> Array:
+    """The encoded target, checked against the table's length."""
+    truth = model.target.encode(y)
+    if len(truth) != row_count(X):
+        raise NeurotabError(f"X has {row_count(X):,} rows but y has {len(truth):,}.")
+    return truth

@@ -1,0 +1,1 @@
+"""Matplotlib drawings, which `neurotab.plot` makes public."""
