@@ -201,4 +201,5 @@ def load(path: FilePath) -> TableClassifier | TableRegressor:
     model = load_model(path)
     if model.target.kind == "regression":
         return TableRegressor()._adopt(model)
-    return TableClassifier(threshold=model.outputs.threshold)._adopt(model)
+    positive = None if model.outputs.positive else model.target.classes[0]
+    return TableClassifier(threshold=model.outputs.threshold, positive=positive)._adopt(model)

@@ -18,10 +18,11 @@ from neurotab.learners.net import Net
 from neurotab.learners.posing import Data, Options, Posed, pose
 from neurotab.learners.presets import PRESETS, preset
 from neurotab.learners.problem import REGRESSION_LOSSES
-from neurotab.learners.scoring import measure
+from neurotab.learners.scoring import measure, measure_constant
 from neurotab.learners.uncertainty import calibrated, with_noise
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
+from neurotab.tables import leak_warnings
 from neurotab.training.descent import require_choice, require_number
 
 CURVE_POINTS = 64  # of each learning curve that the model's summary keeps
@@ -75,7 +76,10 @@ def fit_model(
         scope = replace(scope, deadline=began + limit)
         graph, residuals = fanout.complete(with_noise(fitted, problem, scope))
         outputs = replace(outputs, residuals=residuals)
-    for message in dict.fromkeys(w for member in fitted.members for w in member.history.warnings):
+    doubts = [message for member in fitted.members for message in member.history.warnings]
+    if posed.encoding.named:
+        doubts += leak_warnings(posed.encoding, data.table, posed.target, data.y)
+    for message in dict.fromkeys(doubts):
         warnings.warn(message, NeurotabWarning, stacklevel=3)
     graph = graph.with_arrays({key: array.astype(dtype) for key, array in graph.arrays().items()})
     summary = _summary(fitted, posed) | {"seconds": time.time() - began}
@@ -127,11 +131,9 @@ def _summary(fitted: Fitted, posed: Posed) -> dict[str, Any]:
     }
     if held := fitted.held:
         judge = (posed.truth[held.rows], posed.sample_weights[held.rows])
-        names, guesses = posed.target.names, np.broadcast_to(constant, held.scores.shape)
+        names = posed.target.names
         summary["cv_score"] = measure(posed.outputs, names, held.scores, *judge)
-        summary["baseline_score"] = measure(
-            replace(posed.outputs, threshold=None), names, guesses, *judge
-        )
+        summary["baseline_score"] = measure_constant(posed.outputs, names, constant, *judge)
     return summary
 
 

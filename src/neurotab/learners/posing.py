@@ -11,6 +11,7 @@ from neurotab.engine.data import is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.learners.problem import REGRESSION_LOSSES, Problem, Task
 from neurotab.learners.splits import Policy, Split
+from neurotab.learners.weighting import class_number, class_weights, per_row, sample_weights
 from neurotab.model.model import encode_rows
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
@@ -68,9 +69,13 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         raise NeurotabError(
             f"X and y have inconsistent numbers of samples: {count:,} rows and {len(truth):,}."
         )
-    weights = _sample_weights(data.sample_weight, count)
+    weights = sample_weights(data.sample_weight, count)
     kept = np.flatnonzero(weights)
-    policy = _policy(data, options, table, truth, target, seed).within(kept, count)
+    policy = _policy(data, options, table, truth, target).within(kept, count)
+    if isinstance(options.cv, Integral):  # only now, so that rows of weight 0 shift no fold
+        require_number("cv", options.cv, 2, whole=True)
+        folds = policy.partition(np.arange(len(kept)), int(options.cv), seed)
+        policy = replace(policy, given=tuple(folds))
     if len(kept) < count:
         table, truth, weights = take_rows(table, kept), truth[kept], weights[kept]
     weights = weights / weights.mean()
@@ -79,7 +84,7 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
     )
     rows = encode_rows(encoding, table, dtype)
     task, outputs = _task(target, options, truth, weights)
-    class_weights = _class_weights(options.class_weight, target, truth, weights)
+    by_class = class_weights(options.class_weight, target, truth, weights)
 
     if data.validation_table is not None:
         more, more_truth = (
@@ -96,8 +101,8 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         policy = Policy(truth[:, 0], groups, validation=np.arange(len(kept), len(truth)))
 
     emphasis = weights
-    if class_weights is not None:
-        emphasis = weights * np.maximum(class_weights[truth[:, 0].astype(np.intp)], 1e-12)
+    if by_class is not None:
+        emphasis = weights * np.maximum(by_class[truth[:, 0].astype(np.intp)], 1e-12)
         emphasis /= emphasis[: len(kept)].mean()
     layout = encoding.layout if encoding.layout.width else replace(encoding.layout, flags=1)
     problem = Problem(rows, layout, task, (truth - task.centre) / task.spread, emphasis, policy)
@@ -112,33 +117,7 @@ def _stacked(upper: Any, lower: Any) -> Any:
     return sparse.vstack([upper, lower], format="csr")
 
 
-def _per_row(name: str, values: Any, count: int) -> Array:
-    array = np.asarray(values)
-    if array.shape != (count,):
-        raise NeurotabError(
-            f"{name} has shape {array.shape}, but there are {count:,} rows, which need one each."
-        )
-    return array
-
-
-def _sample_weights(given: Any, count: int) -> Array:
-    if given is None:
-        return np.ones(count)
-    try:
-        weights = _per_row("sample_weight", np.asarray(given, dtype=np.float64), count)
-    except (TypeError, ValueError) as error:
-        raise NeurotabError(f"The row weights cannot be used: {error}") from None
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise NeurotabError("The row weights must be numbers that are not negative, with no gaps.")
-    if not weights.any():
-        raise NeurotabError("The row weights are all zero, so there is nothing to fit.")
-    # Rounded, so that multiplying every weight by a constant changes nothing.
-    return (weights / weights.max()).astype(np.float32).astype(np.float64)  # type: ignore[no-any-return]
-
-
-def _policy(
-    data: Data, options: Options, table: Any, truth: Array, target: Target, seed: int
-) -> Policy:
+def _policy(data: Data, options: Options, table: Any, truth: Array, target: Target) -> Policy:
     if (data.validation_table is None) != (data.validation_y is None):
         raise NeurotabError("X_val and y_val must be given together.")
     ways = {"time": options.time, "cv": options.cv, "a validation table": data.validation_table}
@@ -148,7 +127,7 @@ def _policy(
         raise NeurotabError(f"Give {chosen[0]} or {chosen[1]}, not both: each decides the splits.")
     count, groups = len(truth), None
     if data.groups is not None:
-        labels = _per_row("groups", data.groups, count)
+        labels = per_row("groups", data.groups, count)
         groups = np.unique(
             labels.astype(str) if labels.dtype == object else labels, return_inverse=True
         )[1]
@@ -157,22 +136,29 @@ def _policy(
     policy = Policy(truth[:, 0], groups)
     if options.time is not None:
         return replace(policy, times=time_order(table, options.time))
-    if options.cv is None:
+    if options.cv is None or isinstance(options.cv, Integral):
         return policy
-    if isinstance(options.cv, Integral):
-        require_number("cv", options.cv, 2, whole=True)
-        return replace(
-            policy, given=tuple(policy.partition(np.arange(count), int(options.cv), seed))
-        )
-    splits: list[Split] = [
-        (np.arange(count)[training], np.arange(count)[held])
-        for training, held in check_cv(options.cv).split(table, target.decode(truth), data.groups)
-    ]
-    if not splits:
-        raise NeurotabError("cv gave no splits: a generator can be used only once.")
+    splits = _given_splits(options.cv, table, target.decode(truth), groups)
     forward = all(len(a) and len(b) and a.max() < b.min() for a, b in splits)
     times = np.arange(count, dtype=np.float64) if forward and len(splits) > 1 else None
     return replace(policy, given=tuple(splits), times=times)
+
+
+def _given_splits(cv: Any, table: Any, y: Array, groups: Array | None) -> list[Split]:
+    rows = np.arange(len(y))
+    try:
+        splits = [(rows[a], rows[b]) for a, b in check_cv(cv).split(table, y, groups)]
+    except (ValueError, IndexError, TypeError) as error:
+        raise NeurotabError(f"cv cannot split these rows: {error}") from None
+    if not splits:
+        raise NeurotabError("cv gave no splits: a generator can be used only once.")
+    units, what = (rows, "row") if groups is None else (groups, "group")
+    if any(np.isin(units[a], units[b]).any() for a, b in splits):
+        raise NeurotabError(
+            f"cv puts a {what} on both sides of a split, which would flatter the score: use a "
+            f"splitter that keeps each {what} on one side, or a number of folds."
+        )
+    return splits
 
 
 def _task(target: Target, options: Options, truth: Array, weights: Array) -> tuple[Task, Outputs]:
@@ -184,6 +170,9 @@ def _task(target: Target, options: Options, truth: Array, weights: Array) -> tup
             )
         width = len(target.classes) if target.kind == "multiclass" else truth.shape[1]
         return Task(target.kind, width, "cross_entropy"), _decision_rule(target, options)
+    for name in ("class_weight", "threshold", "positive"):
+        if getattr(options, name) is not None:
+            raise NeurotabError(f"{name} applies to classes, and this is a regression.")
     loss, quantile = _regression_loss(options.loss)
     centre = np.average(truth, axis=0, weights=weights)
     largest = np.abs(truth - centre).max(axis=0) + 1e-300  # keeps the squares in range
@@ -210,14 +199,6 @@ def _regression_loss(text: str | None) -> tuple[str, float]:
     raise NeurotabError(f"loss={text!r} is not squared, poisson, quantile or such as quantile:0.9.")
 
 
-def _class_number(target: Target, label: Any, option: str) -> int:
-    try:
-        return int(target.encode(np.array([label], dtype=object))[0, 0])
-    except NeurotabError:
-        classes = ", ".join(map(repr, target.classes[:8].tolist()))
-        raise NeurotabError(f"{option} names {label!r}, but the classes are {classes}.") from None
-
-
 def _decision_rule(target: Target, options: Options) -> Outputs:
     if options.threshold is not None:
         require_number("threshold", options.threshold, 0, 1)
@@ -227,25 +208,6 @@ def _decision_rule(target: Target, options: Options) -> Outputs:
             )
     if options.positive is not None and target.kind != "binary":
         raise NeurotabError("A positive class can be named only for one target with two classes.")
-    positive = (
-        1 if options.positive is None else _class_number(target, options.positive, "positive")
-    )
+    positive = 1 if options.positive is None else class_number(target, options.positive, "positive")
     threshold = None if options.threshold is None else float(options.threshold)
     return Outputs(target.kind, threshold, positive)
-
-
-def _class_weights(given: Any, target: Target, truth: Array, weights: Array) -> Array | None:
-    if given is None:
-        return None
-    if target.kind == "multilabel":
-        raise NeurotabError("class_weight needs one target column: use sample_weight instead.")
-    if given == "balanced":
-        totals = np.bincount(truth[:, 0].astype(np.intp), weights, len(target.classes))
-        return 1 / np.where(totals > 0, totals, 1) * totals.mean()  # type: ignore[no-any-return]
-    if not isinstance(given, dict):
-        raise NeurotabError(f'class_weight must be "balanced" or a dict by label, not {given!r}.')
-    result = np.ones(len(target.classes))
-    for label, weight in given.items():
-        require_number("each class_weight", weight)
-        result[_class_number(target, label, "class_weight")] = weight
-    return result

@@ -1,11 +1,14 @@
 """The scores that a model is reported by."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from neurotab.learners.problem import Task
+from neurotab.learners.weighting import sample_weights
+from neurotab.model.model import Model
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 
@@ -30,13 +33,17 @@ def measure(
     def one(column: int) -> dict[str, float]:
         y, guess = truth[:, column], decisions[:, column]
         if outputs.kind == "regression":
-            error, variance = mean((guess - y) ** 2), mean((y - mean(y)) ** 2)
+            unit = float(max(np.abs(y).max(), np.abs(guess).max())) or 1  # keeps squares in range
+            error, variance = mean(((guess - y) / unit) ** 2), mean(((y - mean(y)) / unit) ** 2)
             r2 = 1 - error / variance if variance else float(error == 0)
-            return {"rmse": error**0.5, "mae": mean(np.abs(guess - y)), "r2": r2}
+            return {"rmse": unit * error**0.5, "mae": mean(np.abs(guess - y)), "r2": r2}
         own = scores if outputs.kind == "multiclass" else scores[:, [column]]
         losses = Task(outputs.kind, own.shape[1], "cross_entropy").row_losses(own, y[:, None])
         result = {"log_loss": mean(losses), "accuracy": mean(guess == y)}
-        if outputs.kind != "multiclass" and y.min() != y.max():
+        if (
+            outputs.kind != "multiclass"
+            and len(np.unique(y if weights is None else y[weights > 0])) > 1
+        ):
             result["auc"] = float(roc_auc_score(y, own[:, 0], sample_weight=weights))
         return result
 
@@ -46,3 +53,23 @@ def measure(
     shared = [key for key in each[0] if all(key in result for result in each)]
     means = {key: float(np.mean([result[key] for result in each])) for key in shared}
     return means | {"outputs": dict(zip(names, each, strict=True))}
+
+
+def measure_constant(
+    outputs: Outputs, names: tuple[str, ...], constant: Any, truth: Array, weights: Array | None
+) -> dict[str, Any]:
+    """`measure` for the same scores in every row: the mean, or the shares of the classes."""
+    guesses = np.broadcast_to(constant, (len(truth), len(constant)))
+    return measure(replace(outputs, threshold=None), names, guesses, truth, weights)
+
+
+def score_table(
+    model: Model, table: Any, y: Any, weights: Any = None, threads: int = 1
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The model's scores on a table, and those of the constant guess that it was trained beside."""
+    truth, names = model.target.encode(y), model.target.names
+    weights = sample_weights(weights, len(truth))
+    score = measure(model.outputs, names, model.scores(table, threads), truth, weights)
+    if (constant := model.summary.get("constant_scores")) is None:
+        return score, None
+    return score, measure_constant(model.outputs, names, constant, truth, weights)

@@ -63,7 +63,14 @@ class Model:
 
     def _run(self, predictor: Predictor, table: Any, threads: int) -> Array:
         parts = [predictor(self.encode(chunk), threads) for chunk in self._chunks(table)]
-        return np.concatenate(parts, dtype=np.float64)
+        scores = np.concatenate(parts, dtype=np.float64)
+        if not np.isfinite(scores).all():
+            row = np.flatnonzero(~np.isfinite(scores).all(axis=1))[0]
+            raise NeurotabError(
+                f"The network's sums overflow on row {row:,} (counting from 0): its values or the "
+                "model's weights are far too large."
+            )
+        return scores
 
     def scores(self, table: Any, threads: int = 1) -> Array:
         """(n, k): logits, or standardised values."""
@@ -78,10 +85,11 @@ class Model:
 
     def predict_interval(self, table: Any, coverage: float = 0.9, threads: int = 1) -> Array:
         """(n, 2), or (n, k, 2) for k outputs."""
+        if self.target.kind != "regression":
+            raise NeurotabError("Intervals are for regression, and this model predicts classes.")
         if self.outputs.residuals is None:
             raise NeurotabError(
-                "Intervals need a regression model with held-out rows: "
-                "fit with early stopping, an ensemble or cv=."
+                "Intervals need held-out rows: fit with early stopping, an ensemble or cv=."
             )
         scores, noise = np.hsplit(self._run(self._scorer_with_noise, table, threads), 2)
         bounds = self.outputs.intervals(scores, noise, coverage)

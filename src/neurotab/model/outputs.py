@@ -39,7 +39,9 @@ class Outputs:
         return sigmoid(logits)[0]  # type: ignore[no-any-return]
 
     def values(self, scores: Array) -> Array:
-        return np.maximum(self.centre + self.spread * scores, self.floor)  # type: ignore[arg-type]
+        assert self.centre is not None and self.spread is not None and self.floor is not None
+        with np.errstate(over="ignore"):
+            return np.clip(self.centre + self.spread * scores, self.floor, np.finfo(float).max)
 
     def decisions(self, scores: Array) -> Array:
         """(n, k): values, or class indices."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from neurotab.tables.cells import Floats, Text
 from neurotab.tables.encoding import Encoding
-from neurotab.tables.frames import row_count, take_rows
+from neurotab.tables.frames import as_table, row_count, take_rows
 from neurotab.tables.labels import label_of
 from neurotab.tables.messages import counted, listed, quoted
 from neurotab.tables.target import Target, Task
@@ -75,6 +75,7 @@ def _far_repeated_extremes(values: Floats) -> list[float]:
 
 def leak_warnings(encoding: Encoding, X: Any, target: Target, y: Any) -> list[str]:
     """A message per target column that some column of X predicts almost perfectly by itself."""
+    X = as_table(X)
     rows, layout = row_count(X), encoding.layout
     if rows < _LEAK_ROWS[0] or encoding.sparse:
         return []

@@ -1,0 +1,5 @@
+"""`python -m neurotab`."""
+
+from neurotab.cli import main
+
+main()

@@ -1,0 +1,67 @@
+"""The list of commands, and how errors and warnings reach the user."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from neurotab.cli.console import note, say
+from neurotab.cli.demo import demo
+from neurotab.cli.evaluate import evaluate
+from neurotab.cli.fit import fit
+from neurotab.cli.inspect import inspect
+from neurotab.cli.predict import predict
+from neurotab.errors import NeurotabError, NeurotabWarning
+
+MISTAKE, FAILURE = 2, 1  # exit statuses
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, inspect, fit, predict, evaluate):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def neurotab(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Neural networks for tables. Results go to standard output, and notes to standard error."""
+    if version:
+        from importlib import metadata
+
+        say(f"neurotab {metadata.version('neurotab')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Returns the exit status. Typer ends quietly on Ctrl-C and on a closed pipe."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", NeurotabWarning)
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            return typer.main.get_command(app).main(arguments, "neurotab", None, False) or 0
+    except NeurotabError as error:
+        problem, status = str(error), MISTAKE
+    except typer.TyperException as error:
+        problem, status = " ".join(error.format_message().split()), MISTAKE
+    except MemoryError:
+        problem, status = "There is not enough memory: use fewer rows or a smaller model.", FAILURE
+    except OSError as error:  # such as a full disk behind standard output
+        problem, status = f"{error.strerror or error}.", FAILURE
+    note(f"Error: {problem}")
+    return status
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not fail in a narrow locale
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run())

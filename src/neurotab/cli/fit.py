@@ -1,0 +1,111 @@
+"""`neurotab fit`."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from typer import Option
+
+from neurotab.cli.console import say
+from neurotab.cli.options import (
+    Categorical,
+    Ignore,
+    Reader,
+    TablePath,
+    Threads,
+    Weight,
+    column_option,
+    reads_tables,
+)
+
+ModelName = Literal["fast", "default", "best", "logistic", "net", "bagging", "boosting"]
+
+
+@reads_tables
+def fit(
+    table: TablePath,
+    reader: Reader,
+    target: Annotated[list[str], column_option("What to predict. Repeatable.", "--target", "-t")],
+    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    model: Annotated[ModelName, Option(help="A preset, or one kind of learner.")] = "default",
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Such as hidden=32,32. Repeatable."),
+    ] = None,
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        Option(help="By default, text, booleans or two values are classes."),
+    ] = None,
+    loss: Annotated[
+        str | None, Option(metavar="NAME", help="squared, poisson, quantile or quantile:0.9.")
+    ] = None,
+    categorical: Categorical = None,
+    ignore: Ignore = None,
+    weight: Weight = None,
+    group: Annotated[str | None, column_option("Hold out its groups whole; not an input.")] = None,
+    time: Annotated[str | None, column_option("Score on rows later than those trained on.")] = None,
+    validation: Annotated[
+        str | None, Option(metavar="TABLE", help="Stop and score on this table's rows.")
+    ] = None,
+    cv: Annotated[int | None, Option(min=2, metavar="N", help="The number of folds.")] = None,
+    class_weight: Annotated[
+        Literal["balanced"] | None, Option(help="Give each class the same total weight.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="Predict the positive class from this probability.")
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="By default, the second in sorted order.")
+    ] = None,
+    keep_outliers: Annotated[
+        bool, Option("--keep-outliers", help="A repeated, far-out target value is real.")
+    ] = False,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="Finish training within this time.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="For all random choices.")] = 0,
+    threads: Threads = None,
+) -> None:
+    """Train a model on a table, and save it."""
+    from neurotab.files import check_writable
+
+    check_writable(output, [table, validation or table])
+
+    from neurotab.cli.results import show_coefficients, show_fit
+    from neurotab.cli.settings import make_learner
+    from neurotab.cli.training_files import Roles, note_doubts, read_training, refuse_gap_markers
+    from neurotab.engine.threads import thread_count
+    from neurotab.estimators.progress import progress_bar
+    from neurotab.formats.model_file import save_model
+    from neurotab.learners.fitting import fit_model
+
+    learner = make_learner(model, settings or ())
+    roles = Roles(
+        targets=target,
+        categorical=categorical or (),
+        ignore=ignore or (),
+        group=group,
+        weight=weight,
+        time=time,
+    )
+    data, options = read_training(reader, table, validation, roles, task)
+    options = replace(
+        options, loss=loss, cv=cv, class_weight=class_weight, threshold=threshold, positive=positive
+    )
+    if not keep_outliers:
+        refuse_gap_markers(data, options)
+    with progress_bar("auto") as on_progress:
+        fitted = fit_model(
+            learner,
+            data,
+            options,
+            seed=seed % 2**32,
+            threads=thread_count(threads or -1),
+            time_limit=time_limit,
+            on_progress=on_progress,
+        ).model
+    save_model(fitted, output)  # first, so that a closed pipe does not lose it
+    show_fit(fitted)
+    if model == "logistic":
+        show_coefficients(fitted)
+    say("", f"Saved {output}. Training took {fitted.summary['seconds']:.2f} s.")
+    note_doubts(fitted, data, options)

@@ -1,0 +1,25 @@
+"""`neurotab inspect`."""
+
+from neurotab.cli.console import say, show_table
+from neurotab.cli.options import Categorical, Ignore, Reader, TablePath, reads_tables
+
+
+@reads_tables
+def inspect(
+    table: TablePath, reader: Reader, categorical: Categorical = None, ignore: Ignore = None
+) -> None:
+    """Show how each column is read, and why any is left out."""
+    from neurotab.tables import Encoding
+    from neurotab.tables.messages import counted
+
+    file = reader.read(table, text=[*(categorical or ()), *(ignore or ())])
+    frame = file.frame
+    encoding = Encoding.fit(frame, categorical=categorical, ignore=ignore, reading=file.reading)
+    say(f"{counted(frame.height, 'row')}, {counted(frame.width, 'column')}.", "")
+    show_table(
+        ["column", "kind", "gaps", "values", "examples"],
+        [
+            (column.name, column.kind, column.gaps, column.detail, " | ".join(column.examples))
+            for column in encoding.describe(frame)
+        ],
+    )
