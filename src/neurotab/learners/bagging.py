@@ -94,10 +94,11 @@ def _held(average: Average, members: dict[str, Fitted], problem: Problem) -> Hel
     parts = [fitted.held for fitted in members.values() if fitted.held]
     if not parts:
         return None
-    counts = np.zeros(len(problem.targets), parts[0].scores.dtype)
-    sums = np.zeros((len(counts), problem.task.width), counts.dtype)
-    for part in parts:
-        sums[part.rows] += average.opinions(part.scores)
+    opinions = [average.opinions(part.scores) for part in parts]
+    counts = np.zeros(len(problem.targets), opinions[0].dtype)
+    sums = np.zeros((len(counts), opinions[0].shape[1]), counts.dtype)
+    for part, opinion in zip(parts, opinions, strict=True):
+        sums[part.rows] += opinion
         counts[part.rows] += 1
     rows = np.flatnonzero(counts)
     return Held(rows, average.verdicts(sums[rows] / counts[rows, None]))

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
-from neurotab.learners.architecture import add_logits
 from neurotab.learners.base import new_graph
 from neurotab.learners.problem import Task
 from neurotab.model.model import ROWS
 from neurotab.network.graph import Graph
-from neurotab.network.nodes import Array, Sum
+from neurotab.network.nodes import Array, Concat, Sum, Take
 
 COMBINATIONS = ("probabilities", "logits", "vote")
 
@@ -34,10 +33,23 @@ class Average:
     def _add_opinion(self, graph: Graph, scores: str) -> str:
         if self.activation == "identity":
             return scores
-        return graph.add(f"{scores}_opinion", Sum((scores,), activation=self.activation))
+        yes = graph.add(f"{scores}_for", Sum((scores,), activation=self.activation))
+        if self.kind == "multiclass":
+            return yes
+        # 1 − p would round to nothing for a confident row, so both sides are kept.
+        no = graph.add(f"{scores}_against", Sum((scores,), (-1,), activation=self.activation))
+        return graph.add(f"{scores}_opinion", Concat((yes, no)))
 
     def _add_verdict(self, graph: Graph, mean: str) -> str:
-        return mean if self.activation == "identity" else add_logits(graph, mean, self.kind)
+        if self.activation == "identity":
+            return mean
+        log = graph.add("log_mean", Sum((mean,), activation="log"))
+        if self.kind == "multiclass":
+            return log
+        units = tuple(range(graph.widths[log]))
+        yes = graph.add("log_for", Take((log,), units[: len(units) // 2]))
+        no = graph.add("log_against", Take((log,), units[len(units) // 2 :]))
+        return graph.add("logit", Sum((yes, no), (1, -1)))
 
     def graph(self, graphs: Mapping[str, Graph], weights: Sequence[float]) -> Graph:
         graph, scores = side_by_side(graphs)

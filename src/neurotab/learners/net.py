@@ -60,6 +60,7 @@ class Net(Learner):
     min_steps: int | str = "auto"
     early_stopping: bool | str = "auto"
     validation_fraction: float = 0.2
+    stop_on: str = "loss"
     patience: int | None = None
     tol: float | str = "auto"
     restarts: int = 1

@@ -64,11 +64,13 @@ class Descent:
     min_steps: int = 0
     patience: int | None = None  # checks without an improvement of `tol`, before stopping
     tol: float = 0.0
+    stop_on: str = "loss"  # or "calibrated_loss", which differs only for one cross-entropy output
 
     def __post_init__(self) -> None:
         require_choice("optimizer", self.optimizer, OPTIMIZERS)
         require_choice("schedule", self.schedule, SCHEDULES)
         require_choice("reduction", self.reduction, ("mean", "sum"))
+        require_choice("stop_on", self.stop_on, ("loss", "calibrated_loss"))
         if not callable(self.learning_rate):
             require_number("learning_rate", self.learning_rate)
         for name in ("muon_ratio", "epsilon", "weight_decay", "l2", "loss_factor", "epochs", "tol"):

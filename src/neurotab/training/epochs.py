@@ -2,17 +2,21 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from neurotab.engine.data import Matrix
+from neurotab.engine.runner import Runner
 from neurotab.errors import NeurotabError
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
 from neurotab.training.batches import Batches
 from neurotab.training.descent import SCHEDULES, Descent
 from neurotab.training.trainer import History, Trainer, mean_loss, steps_per_call
+from neurotab.training.validation import CalibratedLoss
 from neurotab.training.watch import Watch
 
 FEWEST_CHECKS, MOST_CHECKS = 8, 32  # of the validation loss; between these, one for each epoch
@@ -47,6 +51,16 @@ def descend(trainer: Trainer, rows: Rows, descent: Descent, seed: int, watch: Wa
     raise NeurotabError("Training diverges at every step size: scale the inputs and the targets.")
 
 
+def _validation_loss(
+    trainer: Trainer, scorer: Runner, rows: Rows, descent: Descent
+) -> Callable[[], float]:
+    held = rows.training[:0] if rows.validation is None else rows.validation
+    losses = [term.loss for term in trainer.terms]
+    if descent.stop_on == "calibrated_loss" and losses == ["cross_entropy"]:
+        return CalibratedLoss(trainer, rows.inputs, rows.side, held)
+    return partial(mean_loss, scorer, rows.side, held)
+
+
 def _attempt(
     trainer: Trainer, rows: Rows, descent: Descent, caution: float, seed: int, watch: Watch
 ) -> History | None:
@@ -61,6 +75,7 @@ def _attempt(
     call = steps_per_call(runner, batches.size)
     sample = rows.training[:: max(1, len(rows.training) // SAMPLE_ROWS)]
     ceiling = BLOW_UP * (abs(mean_loss(scorer, rows.side, sample)) + 1)
+    validation_loss = _validation_loss(trainer, scorer, rows, descent)
 
     history, best = History(stopped="all epochs were run"), trainer.weights.copy()
     done = stale = checked = seen = 0
@@ -91,7 +106,7 @@ def _attempt(
         history.training_loss.append(float(loss))
         checked, summed, seen = done, 0.0, 0
         if rows.validation is not None:
-            loss = mean_loss(scorer, rows.side, rows.validation)
+            loss = validation_loss()
             history.validation_loss.append(loss)
         stale = 0 if loss < history.loss - descent.tol else stale + 1
         if loss < history.loss or not history.best_epoch:
