@@ -39,8 +39,8 @@ def from_truth_table(inputs: ArrayLike, outputs: ArrayLike) -> Graph:
     if (clashes := (values != values[first][places.ravel()]).any(axis=1)).any():
         row = rows[clashes.argmax()].astype(int).tolist()
         raise NeurotabError(f"The truth table gives the row {row} two different outputs.")
-    kept = values[first].any(axis=1)
-    kept[0] |= not kept.any()  # a layer needs a unit, even if no output listens to it
+    # A layer needs a unit, even if no output listens to it.
+    kept = np.flatnonzero(values[first].any(axis=1)) if values.any() else [0]
     rows, values = distinct[kept], values[first][kept]
     # With weights 2r − 1, the row r sums to its count of ones, and every other row to less.
     hidden = Dense(("x",), 2 * rows.T - 1, 0.5 - rows.sum(axis=1), activation="step")
