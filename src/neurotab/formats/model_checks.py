@@ -24,6 +24,7 @@ _CURVE = [(*_NUMBER, _NOTHING)]
 _SUMMARY: dict[str, Any] = {
     "rows": int,
     "loss": str,
+    "quantile": _NUMBER,
     "seconds": _NUMBER,
     "constant_scores": [_NUMBER],
     "leaderboard": [
@@ -67,8 +68,8 @@ def _check_limits(graph: Graph, dtype: str) -> None:
     for name, node in graph.nodes.items():
         for field in fields(node):
             value = getattr(node, field.name)
-            if isinstance(value, np.ndarray):  # a NaN fails the comparisons too
-                fits = value.size and -largest <= value.min() and value.max() <= largest
+            if isinstance(value, np.ndarray):  # a NaN fails the comparison too
+                fits = value.size and float(np.abs(value).max()) <= largest
             else:
                 items = value if isinstance(value, tuple) else (value,)
                 fits = all(

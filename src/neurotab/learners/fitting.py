@@ -123,6 +123,7 @@ def _summary(fitted: Fitted, posed: Posed) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "rows": len(posed.kept),
         "loss": posed.problem.task.loss,
+        "quantile": posed.problem.task.quantile,
         "constant_scores": constant.tolist(),
         "cv_score": None,
         "baseline_score": None,

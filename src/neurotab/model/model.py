@@ -76,6 +76,10 @@ class Model:
         """(n, k): logits, or standardised values."""
         return self._run(self._scorer, table, threads)
 
+    def encoded_scores(self, rows: Matrix, threads: int = 1) -> Array:
+        """`scores` for rows that `encode` made."""
+        return self._scorer(rows, threads)
+
     def predict(self, table: Any, threads: int = 1) -> Array:
         return self.target.decode(self.outputs.decisions(self.scores(table, threads)))
 

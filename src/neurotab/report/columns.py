@@ -62,7 +62,7 @@ def find_output(model: Model, wanted: Any) -> int:
 
 
 def encoded_scores(model: Model, rows: Matrix, threads: int = 1) -> Array:
-    return model._scorer(rows, threads).astype(np.float64)
+    return model.encoded_scores(rows, threads).astype(np.float64)
 
 
 def answers(model: Model, scores: Array) -> Array:

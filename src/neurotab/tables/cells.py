@@ -137,8 +137,14 @@ def from_pandas(series: Any) -> Cells:
     return Text(labels, index % len(labels), declared)  # pandas marks a gap with -1
 
 
+def without_pattern(series: pl.Series) -> pl.Series:
+    """Polars takes a name such as "^a$" for a pattern, and then cannot find its own column."""
+    name = series.name
+    return series.alias(f"{name} ") if name.startswith("^") and name.endswith("$") else series
+
+
 def from_polars(series: pl.Series) -> Cells:
-    dtype = series.dtype
+    series, dtype = without_pattern(series), series.dtype
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
         as_is = dtype.is_float() or dtype in (pl.Int64, pl.UInt64, pl.Int32, pl.Boolean)
         return (series if as_is and not series.has_nulls() else series.cast(pl.Float64)).to_numpy()

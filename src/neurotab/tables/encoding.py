@@ -83,12 +83,12 @@ class Encoding:
         """A finite C-contiguous array (rows, layout.width); CSR if fitted on a sparse matrix."""
         table = open_table(X, keep_types=False)
         fill = self._encoder.sparse if self.sparse else self._encoder.dense
-        return fill(table, self._positions(table), dtype)
+        return fill(table, self.positions(table), dtype)
 
     def notes(self, X: Any) -> list[str]:
         """How X differs from training: unseen categories, new gaps, values far out of range."""
         table = open_table(X)
-        positions = self._positions(table).tolist()
+        positions = self.positions(table).tolist()
         if self.sparse:
             return []
         notes = []
@@ -140,7 +140,7 @@ class Encoding:
         positions = np.flatnonzero([column.left_out is None for column in self.columns])
         return [column.name for column in self.columns], positions
 
-    def _positions(self, table: Table) -> NDArray[np.intp]:
+    def positions(self, table: Table) -> NDArray[np.intp]:
         """Where each used column is in this table."""
         fitted_names, fitted_positions = self._as_fitted
         if table.header is None or not self.named:

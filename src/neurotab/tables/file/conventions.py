@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from neurotab.errors import NeurotabError
+from neurotab.tables.cells import without_pattern
 from neurotab.tables.column import Column
 from neurotab.tables.file import typed
 from neurotab.tables.file.typed import Typed
@@ -29,7 +30,7 @@ class Expectations:
 
 
 def type_columns(frame: pl.DataFrame, expected: Expectations) -> list[Typed]:
-    texts = [series for series in frame if series.dtype == pl.String]
+    texts = [without_pattern(series) for series in frame if series.dtype == pl.String]
     shown = replace(expected.given, decimal=expected.given.decimal or _shown_decimal(texts))
     done: dict[str, Typed] = {}
     for series in frame:
@@ -49,16 +50,17 @@ def type_columns(frame: pl.DataFrame, expected: Expectations) -> list[Typed]:
                 isinstance(error, AmbiguousError) and name in (expected.columns or ())
             ):
                 raise
-            done[name] = typed.as_written(frame[name])
-    return [done[name] for name in frame.columns]
+            done[name] = typed.as_written(without_pattern(frame[name]))
+    return [done[name]._replace(series=done[name].series.alias(name)) for name in frame.columns]
 
 
 def _type_column(series: pl.Series, shown: Spelling, expected: Expectations) -> Typed:
-    series = typed.without_markers(series, expected.missing, shown)
+    name = series.name
+    series = typed.without_markers(without_pattern(series), expected.missing, shown)
     if series.dtype != pl.String:
         return Typed(series.fill_nan(None) if series.dtype.is_float() else series)
-    column = (expected.columns or {}).get(series.name)
-    if series.name in expected.text or (column and column.kind == "category"):
+    column = (expected.columns or {}).get(name)
+    if name in expected.text or (column and column.kind == "category"):
         return typed.as_written(series)
     known = column.spelling if column else Spelling()
     decimal = shown.decimal or (_decimal_in_range(series, column) if column else None)

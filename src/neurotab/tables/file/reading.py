@@ -10,7 +10,7 @@ import polars as pl
 
 from neurotab.errors import NeurotabError, NeurotabWarning
 from neurotab.files import FilePath
-from neurotab.tables.cells import as_text, from_polars
+from neurotab.tables.cells import as_text, from_polars, without_pattern
 from neurotab.tables.codes import are_digit_codes
 from neurotab.tables.column import Column
 from neurotab.tables.encoding import Encoding
@@ -140,7 +140,7 @@ def _digit_codes(frame: pl.DataFrame) -> set[str]:
         series.name
         for series in frame
         if series.dtype == pl.String
-        and series.head(100).str.contains("^[0-9]*$").all()
+        and without_pattern(series).head(100).str.contains("^[0-9]*$").all()
         and are_digit_codes(series.name, as_text(from_polars(series)), lambda: has_numbers)
     }
 

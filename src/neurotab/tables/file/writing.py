@@ -11,6 +11,7 @@ import polars as pl
 
 from neurotab.errors import NeurotabError
 from neurotab.files import FilePath, atomic_write, check_writable
+from neurotab.tables.cells import without_pattern
 from neurotab.tables.messages import terminal_safe
 
 # A spreadsheet runs text that begins so as a formula. A signed number is harmless.
@@ -77,7 +78,7 @@ def _write_text(
                 _inert(pl.Series(str(i), [n]), on_terminal) for i, n in enumerate(chunk.columns)
             ]
             write(pl.DataFrame(names).write_csv(separator=separator, include_header=False))
-        safe = pl.DataFrame([_inert(series, on_terminal) for series in chunk])
+        safe = pl.DataFrame([_inert(without_pattern(series), on_terminal) for series in chunk])
         write(safe.write_csv(separator=separator, include_header=False))
 
 
