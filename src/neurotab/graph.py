@@ -10,7 +10,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurotab.engine.data import Matrix, is_sparse
+from neurotab.engine.data import stacked
 from neurotab.engine.predictor import Predictor
 from neurotab.engine.threads import thread_count
 from neurotab.engine.weights import Key
@@ -123,7 +123,7 @@ def train(
             raise NeurotabError("validation must be a pair: the inputs and the targets.")
         more = input_rows(graph, validation[0], dtype)
         side = np.vstack([side, side_rows(graph, terms, validation[1], more.shape[0])])
-        inputs, held = _stacked(inputs, more), np.arange(count, len(side))
+        inputs, held = stacked(inputs, more), np.arange(count, len(side))
 
     random = np.random.default_rng([seed, 1])  # not the draws of a Builder with the same seed
     starts = [graph, *(redrawn(graph, init, random) for _ in range(restarts - 1))]
@@ -178,11 +178,3 @@ def check_gradient(
     require_number("most", most, 1, whole=True)
     side = side_rows(graph, terms, y, rows.shape[0])
     return gradient_errors(graph, rows, terms, side, step, most)
-
-
-def _stacked(upper: Matrix, lower: Matrix) -> Matrix:
-    if not (is_sparse(upper) or is_sparse(lower)):
-        return np.vstack([upper, lower])
-    from scipy import sparse
-
-    return sparse.vstack([upper, lower], format="csr")

@@ -39,3 +39,11 @@ def checked(rows: Matrix, columns: int, dtype: np.dtype[Any]) -> tuple[Array, Ar
         raise NeurotabError("The sparse matrix is damaged: its indices point outside it.")
     values = np.ascontiguousarray(rows.data, dtype)[None]
     return values, np.ascontiguousarray(entry_columns, np.int32), starts
+
+
+def stacked(upper: Matrix, lower: Matrix) -> Matrix:
+    if not (is_sparse(upper) or is_sparse(lower)):
+        return np.vstack([upper, lower])
+    from scipy import sparse
+
+    return sparse.vstack([upper, lower], format="csr")

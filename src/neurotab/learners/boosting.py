@@ -17,7 +17,7 @@ from neurotab.learners.base import (
     score_rows,
 )
 from neurotab.learners.boosters import Booster, GradientBooster, ReweightingBooster
-from neurotab.learners.net import Net
+from neurotab.learners.net import FEWEST_ROWS_TO_STOP, Net
 from neurotab.learners.problem import Problem
 from neurotab.network.nodes import Array
 from neurotab.training.descent import require_choice, require_number
@@ -57,7 +57,7 @@ class Boosting(Learner):
 
     def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
         model = self._model()
-        if not self.early_stopping:
+        if not self.early_stopping or len(rows) < FEWEST_ROWS_TO_STOP:
             held = None
         elif held is None:
             split = problem.policy.holdout(rows, self.validation_fraction, scope.split_seed)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 from neurotab.learners.base import Asks, T
@@ -43,7 +43,12 @@ class Fanout:
             return [call() for call in calls]
         with ThreadPoolExecutor(workers) as pool:
             try:
-                return [future.result() for future in [pool.submit(call) for call in calls]]
+                futures = [pool.submit(call) for call in calls]
+                for future in futures:
+                    while not future.done():  # an endless wait could sleep through Ctrl-C
+                        wait([future], timeout=0.1)
+                    future.result()
+                return [future.result() for future in futures]
             except BaseException:  # Ctrl-C too: the other jobs end at their next report
                 self._cancelled.set()
                 pool.shutdown(cancel_futures=True)

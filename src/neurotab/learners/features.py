@@ -11,6 +11,7 @@ from neurotab.model.model import ROWS
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import CURVE_OUTPUTS, Array
+from neurotab.training.scaling import scaling_of
 
 if TYPE_CHECKING:
     from neurotab.learners.net import Net
@@ -48,7 +49,7 @@ def add_features(
     if layout.flags:
         plain.append(_take(graph, "flags", range(layout.numbers, first_code)))
     if few:
-        plain.append(_one_hot(graph, net, few))
+        plain.append(_one_hot(graph, net, problem, rows, few))
     if many and net.target_encoding:
         encoding = TargetEncoding.fit(problem, rows, many, int(random.integers(2**31)))
         _take(graph, "counted_codes", many)
@@ -67,8 +68,8 @@ def add_features(
 
 
 def _take(graph: Graph, name: str, columns: range | dict[int, int]) -> str:
-    if len(columns) == graph.widths[ROWS]:
-        return graph.add(name, nodes.Sum((ROWS,))) if isinstance(columns, dict) else ROWS
+    if columns == range(graph.widths[ROWS]):
+        return ROWS
     return graph.add(name, nodes.Take((ROWS,), tuple(columns)))
 
 
@@ -84,24 +85,15 @@ def _scaled(graph: Graph, net: "Net", problem: Problem, rows: Array, numbers: st
     if net.scaling == "none":
         return graph.add("scaled", nodes.Scale((numbers,), layout.spread, layout.centre, pace=0))
     sample = problem.rows[rows[:: len(rows) // SAMPLE_ROWS + 1], : layout.numbers]
-    if net.scaling == "standard":
-        origin, unit = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
-    else:
-        origin, unit = sample.min(axis=0), np.ptp(sample, axis=0)
-    factor = np.divide(1, unit, out=np.zeros(len(unit)), where=unit > 1e-12)
-    return graph.add("scaled", nodes.Scale((numbers,), factor, -origin * factor, pace=0))
-
-
-def _mix(numbers: int, functions: int, random: np.random.Generator) -> Array:
-    return random.uniform(-1, 1, (numbers, functions, CURVE_OUTPUTS)) / functions**0.5  # type: ignore[no-any-return]
+    return graph.add("scaled", nodes.Scale((numbers,), *scaling_of(sample, net.scaling), pace=0))
 
 
 def _waves(net: "Net", source: str, numbers: int, random: np.random.Generator) -> nodes.Waves:
-    shape = (numbers, net.waves)
-    basis = np.stack(
-        [random.normal(0, net.wave_scale, shape), random.uniform(0, 1, shape)], axis=-1
-    )
-    return nodes.Waves((source,), basis, _mix(*shape, random))
+    """The frequencies are drawn at several scales, from a third of `wave_scale` to three times."""
+    shape, bound = (numbers, net.waves), net.waves**-0.5
+    frequencies = random.normal(0, net.wave_scale, shape) * np.geomspace(1 / 3, 3, net.waves)
+    basis = np.stack([frequencies, random.uniform(0, 1, shape)], axis=-1)
+    return nodes.Waves((source,), basis, random.uniform(-bound, bound, (*shape, CURVE_OUTPUTS)))
 
 
 def _ramps(net: "Net", source: str, sample: Array, random: np.random.Generator) -> nodes.Ramps:
@@ -116,7 +108,9 @@ def _ramps(net: "Net", source: str, sample: Array, random: np.random.Generator) 
         knots = np.unique(distinct[np.searchsorted(reached, shares * reached[-1])]).astype(float)
         steepness = 1 / np.maximum(np.diff(knots), 1e-6)
         basis[column, : len(knots) - 1] = np.stack([steepness, knots[:-1]], axis=-1)
-    return nodes.Ramps((source,), basis, _mix(sample.shape[1], net.ramps, random))
+    bound = min(3 / net.ramps, 0.5)  # ramps add up along the column, so many must start small
+    mix = random.uniform(-bound, bound, (*basis.shape[:2], CURVE_OUTPUTS))
+    return nodes.Ramps((source,), basis, mix)
 
 
 def _forgetful(graph: Graph, net: "Net", codes: str) -> str:
@@ -126,9 +120,20 @@ def _forgetful(graph: Graph, net: "Net", codes: str) -> str:
     return graph.add(f"{codes}_dropout", nodes.Dropout((codes,), net.unknown_rate, rescale=False))
 
 
-def _one_hot(graph: Graph, net: "Net", levels: dict[int, int]) -> str:
+def _one_hot(
+    graph: Graph, net: "Net", problem: Problem, rows: Array, levels: dict[int, int]
+) -> str:
     """An unknown level is all zeros. In a linear model so is the commonest, the reference."""
     codes = _forgetful(graph, net, _take(graph, "marked_codes", levels))
     first = 1 if net.hidden or not net.bias or net.l2 else 2
     sizes = tuple(max(1, count + 1 - first) for count in levels.values())
-    return graph.add("one_hot", nodes.OneHot((codes,), sizes, first))
+    marks = graph.add("one_hot", nodes.OneHot((codes,), sizes, first))
+    if net.hidden or net.l2 or net.optimizer != "lbfgs":
+        return marks
+    # Rare levels slow L-BFGS badly, and with no penalty their scale does not change the fit.
+    counts = [
+        np.bincount(problem.rows[rows, column].astype(np.intp), minlength=first + size)[first:]
+        for column, size in zip(levels, sizes, strict=True)
+    ]
+    factors = np.sqrt(len(rows) / np.maximum(np.concatenate(counts), 1))
+    return graph.add("scaled_one_hot", nodes.Scale((marks,), factors, pace=0))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from neurotab.learners.net import Net
 
 VALIDATION_ROWS = 20_000  # enough to choose an epoch
+FEW_ABSURD_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ class Job:
         began, net, problem = time.perf_counter(), self.net, self.problem
         rows, held = self.rows, self.rows[:0] if self.held is None else self.held
         validation = held[:: len(held) // VALIDATION_ROWS + 1]
-        if net.scaling in ("standard", "range") and len(problem.absurd_rows):
-            # Nothing squashes such a value, so it would set the scale and the weights alone.
+        # An absurd value sets a mean or a range alone. Squashed, it is harmless unless it is too
+        # rare to learn from.
+        most = {"robust": FEW_ABSURD_ROWS, "none": 0}.get(net.scaling, len(rows))
+        if 0 < len(problem.absurd_rows) <= most:
             sane = rows[~np.isin(rows, problem.absurd_rows)]
             rows = sane if 2 * len(sane) > len(rows) else rows
             validation = validation[~np.isin(validation, problem.absurd_rows)]

@@ -11,7 +11,10 @@ from neurotab.learners.problem import Problem
 from neurotab.network.activations import Activation
 from neurotab.network.nodes import Array
 from neurotab.training.descent import Descent, require_choice, require_number
+from neurotab.training.scaling import SCALINGS
 from neurotab.training.starts import STARTS
+
+FEWEST_ROWS_TO_STOP = 16  # with fewer, the held-out rows would choose an epoch by chance
 
 
 @dataclass(repr=False, eq=False)
@@ -102,7 +105,7 @@ class Net(Learner):
         require_choice(
             "loss", self.loss, ("auto", "squared", "cross_entropy", "poisson", "quantile")
         )
-        require_choice("scaling", self.scaling, ("robust", "standard", "range", "none"))
+        require_choice("scaling", self.scaling, SCALINGS)
         require_choice("dtype", self.dtype, ("float32", "float64"))
         for name in ("bias", "skip", "input_scale", "target_encoding", "early_stopping", "shuffle"):
             require_choice(name, getattr(self, name), (True, False))
@@ -140,6 +143,8 @@ class Net(Learner):
 
     def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
         net = self.settled()
+        if self.early_stopping == "auto" and len(rows) < FEWEST_ROWS_TO_STOP:
+            net.early_stopping = False
         if held is None and net.early_stopping:
             split = problem.policy.holdout(rows, net.validation_fraction, scope.split_seed)
             rows, held = split or (rows, None)

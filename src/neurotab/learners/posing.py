@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from neurotab.engine.data import is_sparse
+from neurotab.engine.data import stacked
 from neurotab.errors import NeurotabError
 from neurotab.learners.problem import REGRESSION_LOSSES, Problem, Task
 from neurotab.learners.splits import Policy, Split
@@ -93,7 +93,7 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         )
         if more.shape[0] != len(more_truth) or not len(more_truth):
             raise NeurotabError("X_val and y_val must have the same number of rows, at least one.")
-        rows, truth = _stacked(rows, more), np.vstack([truth, more_truth])
+        rows, truth = stacked(rows, more), np.vstack([truth, more_truth])
         weights = np.r_[weights, np.ones(len(more_truth))]
         groups = policy.groups
         if groups is not None:
@@ -107,14 +107,6 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
     layout = encoding.layout if encoding.layout.width else replace(encoding.layout, flags=1)
     problem = Problem(rows, layout, task, (truth - task.centre) / task.spread, emphasis, policy)
     return Posed(problem, encoding, target, outputs, count, kept, truth, weights)
-
-
-def _stacked(upper: Any, lower: Any) -> Any:
-    if not is_sparse(upper):
-        return np.vstack([upper, lower])
-    from scipy import sparse
-
-    return sparse.vstack([upper, lower], format="csr")
 
 
 def _policy(data: Data, options: Options, table: Any, truth: Array, target: Target) -> Policy:

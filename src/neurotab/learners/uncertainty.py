@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from neurotab.engine.data import is_sparse
+from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Asks, Fitted, Held, Scope, score_rows
 from neurotab.learners.net import Net
 from neurotab.learners.problem import Problem, Task
@@ -16,7 +17,10 @@ CALIBRATION_VALUES = 200_000
 TEMPERATURE_PRIOR = 2.0  # a penalty on log(factor)², in rows' worth of loss
 NOISE_ROWS = 20_000
 RESIDUAL_LEVELS = 401
-NOISE_NET = Net((16,), loss="poisson", epochs=6, min_steps=150, embedding=2, weight_decay=0.5)
+# Two halves, so that each error is measured against a size that was not fitted to it.
+NOISE = Bagging(
+    Net((16,), loss="poisson", epochs=6, min_steps=100, embedding=2, weight_decay=0.5), 2, folds=2
+)
 
 
 def calibrated(fitted: Fitted, problem: Problem) -> Fitted:
@@ -56,14 +60,15 @@ def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Gra
         problem.on_scores(rows, scores, dense), task=task, targets=np.abs(errors) / typical
     )
     everyone = np.arange(len(rows))
-    noise = yield from NOISE_NET.fitting(inner, everyone, None, scope.child("noise"))
+    noise = yield from NOISE.fitting(inner, everyone, None, scope.child("noise"))
     assert noise is not None  # the first job of a round always runs
 
     graph, source = Graph(fitted.graph.nodes), fitted.graph.outputs[0]
     if dense:
         source = graph.add("noise_inputs", Concat((source, ROWS)))
     graph.outputs = (fitted.graph.outputs[0], graph.include(noise.graph, "noise", {ROWS: source}))
-    ratios = errors / np.maximum(score_rows(noise.graph, inner, everyone), 1e-6)
+    sizes = noise.held or Held(everyone, score_rows(noise.graph, inner, everyone))
+    ratios = errors[sizes.rows] / np.maximum(sizes.scores, 1e-6)
     # The plotting position that makes a new error as likely to fall in any gap between old ones.
     levels = np.linspace(0, 1, RESIDUAL_LEVELS)
     return graph, np.quantile(ratios, levels, axis=0, method="weibull")

@@ -8,6 +8,7 @@ import numpy as np
 
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
+from neurotab.training.blas import single_threaded_blas
 from neurotab.training.descent import Descent
 from neurotab.training.epochs import Rows
 from neurotab.training.trainer import History, Trainer, mean_loss
@@ -35,12 +36,20 @@ def objective(
     return evaluate, learned
 
 
+def _lbfgs(evaluate: Callable[..., Any], start: Array, callback: Any, options: Any) -> Any:
+    from scipy import optimize  # slow to import, and most fits do without
+
+    start = start.astype(np.float64)
+    with single_threaded_blas():
+        return optimize.minimize(
+            evaluate, start, jac=True, method="L-BFGS-B", callback=callback, options=options
+        )
+
+
 def minimize(
     trainer: Trainer, rows: Rows, descent: Descent, watch: Watch, enough: float = -np.inf
 ) -> History:
     """Train, and leave the best weights in `trainer`. An objective below `enough` ends the fit."""
-    from scipy import optimize  # slow to import, and most fits do without
-
     evaluate, learned = objective(trainer, rows, descent, watch.threads)
     scorer = trainer.runner(None, rows.inputs, rows.side, watch.threads)
     history, best = History(), trainer.weights[learned].astype(np.float64)
@@ -69,14 +78,7 @@ def minimize(
 
     tolerances = {"gtol": descent.tol, "ftol": 8 * np.finfo(trainer.state.dtype).eps}
     options = {"maxiter": iterations, "maxfun": 20 * iterations, **tolerances}
-    result = optimize.minimize(
-        evaluate,
-        best.copy(),
-        jac=True,
-        method="L-BFGS-B",
-        callback=after_iteration,
-        options=options,
-    )
+    result = _lbfgs(evaluate, best, after_iteration, options)
     trainer.weights[learned] = best
     if not history.epochs:
         history.loss = float(result.fun)
@@ -99,8 +101,6 @@ def converge(
 
     Returns the objective, the number of iterations and, if it did not converge, SciPy's reason.
     """
-    from scipy import optimize
-
     evaluate, learned = objective(trainer, rows, descent, threads, loss_share)
     numbers = itertools.count(1)
 
@@ -108,13 +108,7 @@ def converge(
         assert say is not None
         say(f"Iteration {next(numbers)}: loss {intermediate_result.fun:.8f}")
 
-    result = optimize.minimize(
-        evaluate,
-        trainer.weights[learned].astype(np.float64),
-        jac=True,
-        method="L-BFGS-B",
-        callback=report if say else None,
-        options={"maxiter": int(descent.epochs), "maxfun": evaluations, "gtol": descent.tol},
-    )
+    options = {"maxiter": int(descent.epochs), "maxfun": evaluations, "gtol": descent.tol}
+    result = _lbfgs(evaluate, trainer.weights[learned], report if say else None, options)
     trainer.weights[learned] = result.x
     return float(result.fun), int(result.nit), str(result.message) if result.status else None

@@ -1,0 +1,19 @@
+"""Generated tables for timing the table estimators."""
+
+import numpy as np
+import pandas as pd
+
+
+def mixed_table(
+    rows: int = 8_000, numbers: int = 12, levels: int = 20, classes: int = 2
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Numbers, one with gaps, and three text columns."""
+    rng = np.random.default_rng(0)
+    x, codes = rng.normal(size=(rows, numbers)), rng.integers(levels, size=(rows, 3))
+    signal = np.sin(x[:, 0]) + x[:, 1] * x[:, 2] + codes[:, 0] % 3 + rng.normal(0, 0.3, rows)
+    x[rng.random(rows) < 0.05, 3] = np.nan
+    names = np.array([f"level {level}" for level in range(levels)])
+    frame = (
+        pd.DataFrame(x).add_prefix("x").assign(**{f"c{j}": names[codes[:, j]] for j in range(3)})
+    )
+    return frame, signal.argsort().argsort() * classes // rows
