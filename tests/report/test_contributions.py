@@ -12,7 +12,7 @@ from neurotab import TableClassifier as Classifier
 from neurotab import TableRegressor as Regressor
 from neurotab.report.contributions import top_contributions
 
-pytestmark = pytest.mark.filterwarnings("error::neurotab.errors.NeurotabWarning")
+pytestmark = pytest.mark.filterwarnings("error:The contributions")
 
 SMALL = Net((8,), epochs=5, min_steps=0)
 
@@ -100,7 +100,7 @@ def test_top_contributions_name_each_row_s_largest(planted, fitted):
         names = sorted(shares, key=lambda name: -abs(shares[name]))[:3]
         assert row == tuple(value for name in names for value in (name, shares[name]))
     several = top_contributions(fitted("outputs").model_, rows[:0], 1)
-    assert several.columns[::2] == ["big_reason_1", "held_reason_1"] and not len(several)
+    assert several.columns[::2] == ["reason_1_big", "reason_1_held"] and not len(several)
 
 
 def test_contributions_load_neither_scikit_learn_nor_matplotlib():

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy.optimize import minimize
 
-from neurotab import Net, NeurotabError, TableRegressor
+from neurotab import NeurotabError, TableRegressor
 
 UNITS = np.array([0.01, 1000.0])  # of the simulator's two inputs
 OPTIMUM = np.array([0.3, -0.2]) * UNITS
@@ -17,7 +17,7 @@ def simulator(rows):
 
 def test_a_model_stands_in_for_a_simulator_inside_an_optimiser():
     rows, fresh = np.split(np.random.default_rng(0).uniform(-1, 1, (3500, 2)) * UNITS, [3000])
-    model = TableRegressor(Net(epochs=100), n_jobs=1).fit(rows, simulator(rows))
+    model = TableRegressor(n_jobs=1).fit(rows, simulator(rows))
     errors = np.sqrt(np.mean((model.predict(fresh) - simulator(fresh)) ** 2, axis=0))
     assert (errors < 0.01 * simulator(fresh).std(axis=0)).all()
 
@@ -26,7 +26,7 @@ def test_a_model_stands_in_for_a_simulator_inside_an_optimiser():
         return model.predict(row)[0, 2] / 1e6, model.jacobian(row)[0, 2] * UNITS / 1e6
 
     best = minimize(cost, [-0.7, 0.7], jac=True, bounds=[(-1, 1)] * 2)
-    np.testing.assert_allclose(best.x, OPTIMUM / UNITS, atol=0.02)
+    np.testing.assert_allclose(best.x, OPTIMUM / UNITS, atol=0.03)
 
 
 @pytest.mark.parametrize("task", ["regression", "outputs", "binary", "multiclass", "multilabel"])

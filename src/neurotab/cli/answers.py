@@ -20,11 +20,20 @@ def copied_as_written(model: Model, keep: Sequence[str]) -> list[str]:
 
 
 def answers(
-    model: Model, frame: pl.DataFrame, keep: Sequence[str], coverage: float | None, threads: int
+    model: Model,
+    frame: pl.DataFrame,
+    keep: Sequence[str],
+    coverage: float | None,
+    threads: int,
+    explain: bool = False,
 ) -> pl.DataFrame:
     columns = [frame[name] for name in dict.fromkeys(column_named(frame, name) for name in keep)]
     bounds = None if coverage is None else model.predict_interval(frame, coverage, threads)
     columns += _answer_columns(model, model.scores(frame, threads), bounds)
+    if explain:
+        from neurotab.report.contributions import top_contributions
+
+        columns += top_contributions(model, frame, threads=threads).get_columns()
     name, uses = Counter(column.name for column in columns).most_common(1)[0]
     if uses > 1:
         raise NeurotabError(f"The output would have two columns called {quoted(name)}: rename one.")

@@ -26,6 +26,9 @@ def predict(
             metavar="SHARE", help="Add bounds that hold this share of true values, such as 0.9."
         ),
     ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the three columns that move each prediction most.")
+    ] = False,
     threads: Threads = None,
 ) -> None:
     """Write a row of predictions for each row of a table."""
@@ -39,4 +42,4 @@ def predict(
     frame = reader.read(table, like=model, text=copied_as_written(model, keep or ())).frame
     note(*model.encoding.notes(frame))
     threads = thread_count(threads or (1 if frame.height <= FEW_ROWS else -1))
-    write_table(answers(model, frame, keep or (), interval, threads), output)
+    write_table(answers(model, frame, keep or (), interval, threads, explain), output)

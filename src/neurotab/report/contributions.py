@@ -70,17 +70,17 @@ def default_outputs(model: Model, rows: Any) -> Array:
 def top_contributions(model: Model, table: Any, count: int = 3, threads: int = 1) -> pl.DataFrame:
     """Each row's largest contributions: `reason_1` names a column, `contribution_1` is its size.
 
-    With several targets, each has its own set, such as `price_reason_1`.
+    With several targets, each has its own set, such as `reason_1_price`.
     """
     require_number("count", count, 1, whole=True)
     targets, series = model.target.names, []
     for target in targets if len(targets) > 1 else [None]:
-        found, prefix = explain(model, table, target, threads), f"{target}_" if target else ""
+        found, ending = explain(model, table, target, threads), f"_{target}" if target else ""
         order = np.argsort(-np.abs(found.contributions), axis=1, kind="stable")[:, :count]
         sizes = np.take_along_axis(found.contributions, order, axis=1)
         for rank in range(min(count, len(model.encoding.used))):
-            reasons = pl.Series(f"{prefix}reason_{rank + 1}", found.columns).gather(order[:, rank])
-            amounts = pl.Series(f"{prefix}contribution_{rank + 1}", sizes[:, rank])
+            reasons = pl.Series(f"reason_{rank + 1}{ending}", found.columns).gather(order[:, rank])
+            amounts = pl.Series(f"contribution_{rank + 1}{ending}", sizes[:, rank])
             idle = np.flatnonzero(sizes[:, rank] == 0)  # a column at its typical value is no reason
             series += [reasons.scatter(idle, None), amounts.scatter(idle, None)]
     return pl.DataFrame(series)

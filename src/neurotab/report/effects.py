@@ -89,14 +89,23 @@ def _grid(column: Column, seen: Array, points: int) -> tuple[Array, Array]:
         settings[1, 0] = 1
         return values, np.vstack([settings, seen[is_gap][:1]])
     # Values that occur, so that a date's parts agree and a count stays whole.
-    firsts = np.unique(known[:, 0], return_index=True)[1]
-    if len(firsts) > points:
-        distinct = known[firsts, 0]
-        inner = np.quantile(known[:, 0], [TAIL, 1 - TAIL], method="nearest")
-        within = firsts[(distinct >= inner[0]) & (distinct <= inner[1])]
-        firsts = within if len(within) > 1 else firsts
-        firsts = firsts[np.unique(np.linspace(0, len(firsts) - 1, points).round().astype(int))]
+    firsts = _spaced(known[:, 0], points)
     values = column.centre[0] + column.spread[0] * known[firsts, 0]  # its value, trend or hour
     if column.kind == "date":
         values = values.round().astype("M8[s]")
     return values, np.vstack([known[firsts], seen[is_gap][:1]])
+
+
+def _spaced(values: Array, points: int) -> Array:
+    """The positions of at most `points` distinct values, from low to high."""
+    distinct, firsts = np.unique(values, return_index=True)
+    low, high = np.quantile(values, [TAIL, 1 - TAIL], method="nearest")
+    if len(firsts) <= points:
+        return firsts
+    if low < high:
+        within = (low <= distinct) & (distinct <= high)
+        distinct, firsts = distinct[within], firsts[within]
+    # Halfway between even steps, which miss where the rows crowd, and quantiles, which miss tails.
+    reach = np.linspace(0, 1, len(firsts)) + (distinct - distinct[0]) / np.ptp(distinct)
+    chosen = np.interp(np.linspace(0, 2, points), reach, np.arange(len(firsts))).round()
+    return firsts[np.unique(chosen.astype(np.intp))]

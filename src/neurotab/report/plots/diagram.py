@@ -30,16 +30,19 @@ def diagram(model: Any, ax: "Axes | None" = None) -> "Axes":
     levels = _levels(list(dict.fromkeys(boxes.values())), list(arrows))
     across = max(map(len, levels))
     ax = axes(ax, (max(4.0, 1.7 * across), max(2.5, 0.75 * len(levels))))
-    drawn, depths = {}, {}
+    groups = {box: [name for name in boxes if boxes[name] == box] for box in set(boxes.values())}
+    captions = {box: _caption(graph, box, members) for box, members in groups.items()}
+    size, drawn, depths = _font_size(ax, levels, captions), {}, {}
     for depth, level in enumerate(levels):
         for place, box in enumerate(level):
-            members = [name for name in graph.nodes if boxes[name] == box]
+            members = groups[box]
             colour = "#dcefdc" if isinstance(graph.nodes[members[0]], Input) else "#e3ecf7"
             colour = "#fde6cf" if set(members) & set(graph.outputs) else colour
             frame = {"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": "#667"}
             at = ((place + 0.5) / len(level), -depth)
-            text = _caption(graph, box, members)
-            drawn[box] = ax.text(*at, text, ha="center", va="center", size=8, bbox=frame)
+            drawn[box] = ax.text(
+                *at, captions[box], ha="center", va="center", size=size, bbox=frame
+            )
             depths[box] = depth
     for start, end in arrows:
         bend = 0.35 if depths[end] - depths[start] > 1 else 0  # around the boxes in between
@@ -77,6 +80,18 @@ def _levels(boxes: list[str], arrows: list[tuple[str, str]]) -> list[list[str]]:
         depths[box] = max(above, default=-1) + 1
         levels[depths[box]].append(box)
     return list(levels.values())
+
+
+def _font_size(ax: "Axes", levels: list[list[str]], captions: dict[str, str]) -> float:
+    """In points: as large as lets the boxes fit the axes side by side and one above another."""
+    width, height = (side * 72 / ax.figure.dpi for side in ax.bbox.size)
+    letters = max(
+        len(level) * (3 + len(line))
+        for level in levels
+        for box in level
+        for line in captions[box].splitlines()
+    )
+    return float(min(9, width / (0.6 * letters), height / (4 * len(levels))))
 
 
 def _caption(graph: Graph, box: str, members: list[str]) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from sklearn.inspection import DecisionBoundaryDisplay
 
 from neurotab.errors import NeurotabError
 from neurotab.model.model import Model
@@ -55,9 +56,10 @@ def decision_surface(
     ax = axes(ax)
     truth = None if y is None else np.asarray(y).ravel()
     colours, style = _colouring(ax, getattr(model, "classes_", None), response.ravel(), truth)
-    # Not DecisionBoundaryDisplay, which can neither hold other columns still nor share its colours.
-    surface = ax.pcolormesh(across, up, colours[0].reshape(across.shape), alpha=0.45, **style)
-    surface.set_rasterized(True)
+    # Told of two classes, the display keeps our colour scale, which the points share.
+    grid = colours[0].reshape(across.shape)
+    display = DecisionBoundaryDisplay(xx0=across, xx1=up, response=grid, n_classes=2)
+    surface = display.plot("pcolormesh", ax, alpha=0.45, rasterized=True, **style).surface_
     if truth is not None:
         style |= {"s": 22, "edgecolors": "black", "linewidths": 0.5}
         ax.scatter(points[:, 0], points[:, 1], c=colours[1], **style)
