@@ -77,7 +77,7 @@ class Tensor(NDArrayOperatorsMixin):
         if function is np.concatenate:
             return Tensor("Concat", self._operands(values[0]), self.numeric, **options)
         if function is np.clip:
-            return np.minimum(np.maximum(values[0], values[1]), values[2])
+            return self.clip(*values[1:])
         return NotImplemented
 
     def __getitem__(self, key: tuple[Any, ...]) -> "Tensor":
@@ -90,6 +90,9 @@ class Tensor(NDArrayOperatorsMixin):
 
     def astype(self, dtype: DTypeLike) -> "Tensor":
         return Tensor("Cast", (self,), dtype, to=np.dtype(dtype))
+
+    def clip(self, low: Any, high: Any) -> Any:
+        return np.minimum(np.maximum(self, low), high)
 
     def round(self, decimals: int) -> "Tensor":
         return (self * 10.0**decimals).apply("Round") / 10.0**decimals  # type: ignore[no-any-return]
