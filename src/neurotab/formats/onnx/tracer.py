@@ -91,8 +91,8 @@ class Tensor(NDArrayOperatorsMixin):
     def astype(self, dtype: DTypeLike) -> "Tensor":
         return Tensor("Cast", (self,), dtype, to=np.dtype(dtype))
 
-    def clip(self, low: Any, high: Any) -> Any:
-        return np.minimum(np.maximum(self, low), high)
+    def clip(self, low: Any, high: Any) -> "Tensor":
+        return self.apply("Max", *self._operands([low])).apply("Min", *self._operands([high]))
 
     def round(self, decimals: int) -> "Tensor":
         return (self * 10.0**decimals).apply("Round") / 10.0**decimals  # type: ignore[no-any-return]
