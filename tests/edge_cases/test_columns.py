@@ -96,6 +96,7 @@ def test_inputs_far_outside_the_training_range(regressor, classifier):
     assert_allclose(classifier().fit(X, Y + NEW_Y > 0).predict_proba(far).sum(axis=1), 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*alone predicts")
 def test_a_category_with_100_000_levels():
     rows = 200_000
     a = np.random.default_rng(0).normal(size=rows)

@@ -10,6 +10,7 @@ from neurotab import NeurotabError, load
 
 X, Y = sample()
 NEW, NEW_Y = sample(seed=1)
+pytestmark = pytest.mark.filterwarnings("ignore:.*separable")
 
 
 @pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [-3, 10, 700], ["1", "01", "b"]])

@@ -100,9 +100,10 @@ def test_several_outputs_are_each_scaled_and_scored(learner):
     assert [part["r2"] > 0.9 for part in model.cv_score_["outputs"].values()] == [True, True]
     bounds = model.predict_interval(NEW)
     assert bounds.shape == (1000, 2, 2)
-    assert 0.75 < np.mean((bounds[:, 0, 0] <= truth[:, 0]) & (truth[:, 0] <= bounds[:, 0, 1]))
+    assert np.mean((bounds[:, 0, 0] <= truth[:, 0]) & (truth[:, 0] <= bounds[:, 0, 1])) > 0.75
 
 
+@pytest.mark.filterwarnings("ignore:.*separable")
 @under_every_learner
 def test_several_labels(learner):
     def labels(table, y):

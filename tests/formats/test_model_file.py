@@ -40,7 +40,8 @@ def load(tmp_path_factory):
 def test_format_1_still_loads_and_predicts(tmp_path):
     model = load_model(FIXTURE)
     assert {type(node) for node in model.graph.nodes.values()} == set(NODE_TYPES[:11])
-    text = "city;size;day;pet\nZürich;45,500;01/02/2024;yes\nOslo;-9;05/11/2024;no\nRome;80;12/12/2030;"
+    text = "city;size;day;pet\nZürich;45,500;01/02/2024;yes\n"
+    text += "Oslo;-9;05/11/2024;no\nRome;80;12/12/2030;"
     (tmp_path / "new.csv").write_bytes(text.encode())
     table = read_table(tmp_path / "new.csv", like=model)
     assert_allclose(model.predict(table), [397.606, 459.324, 504.25], atol=0.01)

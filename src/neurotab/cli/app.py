@@ -1,5 +1,6 @@
 """The list of commands, and how errors and warnings reach the user."""
 
+import gc
 import io
 import sys
 import warnings
@@ -11,9 +12,11 @@ import typer
 from neurotab.cli.console import note, say
 from neurotab.cli.demo import demo
 from neurotab.cli.evaluate import evaluate
+from neurotab.cli.export import export
 from neurotab.cli.fit import fit
 from neurotab.cli.inspect import inspect
 from neurotab.cli.predict import predict
+from neurotab.cli.report import report
 from neurotab.errors import NeurotabError, NeurotabWarning
 
 MISTAKE, FAILURE = 2, 1  # exit statuses
@@ -23,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, fit, predict, evaluate):
+for command in (demo, inspect, fit, predict, evaluate, report, export):
     app.command()(command)
 
 
@@ -64,4 +67,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not fail in a narrow locale
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run())
+    # Most of a short command is imports, whose objects the collector would walk again and again.
+    gc.set_threshold(100_000)
+    status = run()
+    gc.freeze()  # and once more at exit
+    sys.exit(status)

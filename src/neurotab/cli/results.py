@@ -11,15 +11,15 @@ from neurotab.tables.messages import counted, listed
 def show_fit(model: Model) -> None:
     summary = model.summary
     say(_task(model), *model.encoding.summary(), "")
-    if len(summary["leaderboard"]) > 1:
+    if len(summary["members"]) == 1:
+        say(_stop(summary["members"][0]), "")
+    else:
         keys = ("member", "loss", "weight")
         show_table(
             ["member", "held-out loss", "weight", "seconds"],
             [[*map(row.get, keys), round(row["seconds"], 2)] for row in summary["leaderboard"]],
         )
         say("")
-    if len(summary["members"]) == 1:
-        say(_stop(summary["members"][0]), "")
     if summary["cv_score"]:
         show_scores(model, "held-out rows", summary["cv_score"], summary["baseline_score"])
     else:

@@ -44,7 +44,7 @@ def make_learner(name: str, settings: Sequence[str]) -> Learner | str:
         nothing = text.lower() == "none" and not key.endswith("scaling")
         learner.set_params(**{paths[key]: None if nothing else _value(text)})
     learner.networks()  # checks every setting before the table is read
-    return learner  # type: ignore[no-any-return]
+    return learner
 
 
 def _value(text: str) -> Any:

@@ -122,6 +122,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.multi_output = True
         return tags
 
 
@@ -189,11 +190,6 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Lower and upper bounds: (n, 2), or (n, k, 2) for k outputs."""
         return self._fitted().predict_interval(X, coverage, thread_count(self.n_jobs))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 def load(path: FilePath) -> TableClassifier | TableRegressor:

@@ -41,7 +41,8 @@ class Outputs:
     def values(self, scores: Array) -> Array:
         assert self.centre is not None and self.spread is not None and self.floor is not None
         with np.errstate(over="ignore"):
-            return np.clip(self.centre + self.spread * scores, self.floor, np.finfo(float).max)
+            values: Array = self.centre + self.spread * scores
+        return values.clip(self.floor, np.finfo(float).max)
 
     def decisions(self, scores: Array) -> Array:
         """(n, k): values, or class indices."""
