@@ -2,25 +2,24 @@
 
 import os
 import sys
-import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
+from typing import TypeVar
 
 from neurotab.errors import NeurotabError
 
+T = TypeVar("T")
 
-def run_together(jobs: Sequence[Callable[[], object]]) -> None:
+
+def run_together(jobs: Sequence[Callable[[], T]]) -> list[T]:
     """The first job runs on this thread. No thread outlives the call, so forking stays safe."""
-    helpers = [threading.Thread(target=job) for job in jobs[1:]]
-    try:
-        for helper in helpers:
-            helper.start()
-        jobs[0]()
-    finally:
-        for helper in helpers:
-            if helper.ident is not None:
-                helper.join()
+    if len(jobs) == 1:
+        return [jobs[0]()]
+    with ThreadPoolExecutor(len(jobs) - 1) as pool:
+        others = [pool.submit(job) for job in jobs[1:]]
+        return [jobs[0](), *(other.result() for other in others)]
 
 
 def thread_count(n_jobs: int | None) -> int:
