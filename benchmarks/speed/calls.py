@@ -65,7 +65,8 @@ def large_batches(cores: int, seed: int) -> list[tuple[str, str]]:
     speedups = []
     for shape in random_shapes(seed):
         x, y = shape.data()
-        model = neurotab.MLPRegressor(shape.sizes[1:-1], max_iter=1, n_jobs=cores).fit(x, y.ravel())
+        model = _regressors(cores, hidden_layer_sizes=shape.sizes[1:-1], max_iter=1)[0]
+        model.fit(x, y.ravel())
         x = np.tile(x, (3, 1))
         speedups.append(speedup(model, x, lambda _, x=x: x))
     frame, labels = mixed_table(30_000)
@@ -112,12 +113,12 @@ def all_cores_against_one(cores: int, seed: int) -> list[tuple[str, str]]:
         "ten members": (partial(neurotab.TableClassifier, neurotab.Bagging(n=10)), frame, labels),
         "the default preset": (neurotab.TableClassifier, frame, labels),
         "256-512-512-1, 256": (
-            partial(network, (512, 512), batch_size=256, max_iter=3),
+            partial(network, hidden_layer_sizes=(512, 512), batch_size=256, max_iter=3),
             x,
             y[:, 0],
         ),
         "16-32-1, 32": (
-            partial(network, (32,), batch_size=32, max_iter=10),
+            partial(network, hidden_layer_sizes=(32,), batch_size=32, max_iter=10),
             x[:, :16].copy(),
             y[:, 0],
         ),

@@ -65,8 +65,8 @@ def random_shapes(seed: int) -> list[Shape]:
 
 
 def _estimator(kind: type, shape: Shape, x: np.ndarray, y: np.ndarray) -> Callable[[], float]:
-    model = kind(shape.sizes[1:-1], alpha=0, batch_size=shape.batch, max_iter=shape.epochs)
-    model.set_params(n_iter_no_change=shape.epochs, random_state=0)
+    model = kind(hidden_layer_sizes=shape.sizes[1:-1], alpha=0, batch_size=shape.batch)
+    model.set_params(max_iter=shape.epochs, n_iter_no_change=shape.epochs, random_state=0)
     return lambda: model.fit(x, y.squeeze()).loss_ * y.shape[1]
 
 
@@ -80,9 +80,7 @@ def with_neurotab(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Cal
 def with_sklearn(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callable[[], float]:
     from sklearn.neural_network import MLPRegressor
 
-    return _estimator(
-        lambda sizes, **rest: MLPRegressor(hidden_layer_sizes=sizes, **rest), shape, x, y
-    )
+    return _estimator(MLPRegressor, shape, x, y)
 
 
 def with_torch(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callable[[], float]:

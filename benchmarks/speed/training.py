@@ -53,7 +53,8 @@ def against_peers(cores: int, seed: int) -> list[tuple[str, str]]:
     for name in list(TRAINERS)[1:]:
         figure = f"{gmean([r[name] for r in results]):.2f}×"
         if unfinished:
-            figure += f"; {gmean([r[name] for r in unfinished]):.2f}× on the {len(unfinished)} shapes under 70% of peak"
+            rest = gmean([r[name] for r in unfinished])
+            figure += f"; {rest:.2f}× on the {len(unfinished)} shapes under 70% of peak"
         rows.append((f"Training against {name}, geometric mean", figure))
     return rows
 

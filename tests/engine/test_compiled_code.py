@@ -47,7 +47,7 @@ def test_tiles_at_the_register_widths_of_other_processors(name, features, layout
     tests = str(Path(__file__).with_name("test_kernels.py"))
     script = (
         "import pytest, neurotab.engine.cpu.vectors as v; print(v.REGISTER_BYTES, v.REGISTERS);"
-        f"raise SystemExit(pytest.main([{tests!r}, '-q', '-k', 'test_tile', '-p', 'no:cacheprovider']))"
+        f"raise SystemExit(pytest.main([{tests!r}, '-q', '-k', 'test_tile']))"
     )
     process = python("-c", script, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features)
     output, errors = process.communicate()

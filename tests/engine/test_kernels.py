@@ -1,4 +1,4 @@
-"""Each kernel against NumPy on awkward sizes. `test_other_processors` runs these at other widths."""
+"""Each kernel against NumPy on awkward sizes. The tile tests also run at other widths."""
 
 import numba
 import numpy as np
@@ -140,6 +140,22 @@ def test_sparse_rows_predict_like_dense_ones(count):
     graph, rows = two_layers(50, 83, rng), sparse.random_array((count, 50), density=0.1, rng=rng)
     expected = oracle.forward(graph, rows.toarray())["y"]
     np.testing.assert_allclose(Predictor(graph, np.float64)(rows), expected, atol=1e-13)
+
+
+@pytest.mark.parametrize("count", [1, 2, 4, 19, 67])
+def test_a_few_rows_past_the_last_vector(count):
+    rng = np.random.default_rng(count)
+    graph, rows = two_layers(150, 83, rng), rng.normal(size=(count, 150))
+    np.testing.assert_allclose(Predictor(graph)(rows), oracle.forward(graph, rows)["y"], atol=1e-5)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("row", [0, 64, 99])
+def test_rows_that_are_not_finite_are_refused(value, row):
+    rows = np.ones((100, 21))
+    rows[row, row % 21] = value
+    with pytest.raises(NeurotabError, match="NaN or infinity"):
+        Predictor(two_layers(21, 3, np.random.default_rng(0)))(rows)
 
 
 def test_dropout_is_unbiased_and_independent():

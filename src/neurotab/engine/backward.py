@@ -5,7 +5,7 @@ from typing import Any
 
 from neurotab.engine.forward import Forward
 from neurotab.engine.slots import Block, Draft, Slot
-from neurotab.engine.steps import STRIP, Op
+from neurotab.engine.steps import ALIGNMENT, Op
 from neurotab.engine.weights import round_up
 from neurotab.errors import NeurotabError
 from neurotab.network import nodes
@@ -13,7 +13,6 @@ from neurotab.network.activations import THRESHOLDS
 from neurotab.network.graph import Graph
 from neurotab.network.updates import Rule
 
-FEW_UNITS = 4  # up to here, dot products along the rows beat a tile that is mostly padding
 TASK_INPUTS = 64  # a dense layer's gradient is split into tasks of this many inputs
 
 
@@ -118,18 +117,18 @@ class Backward:
     def _to_weights(self, name: str, node: nodes.Node, delta: Slot) -> None:
         forward, width = self.forward, self.graph.widths[name]
         source = forward.outputs.get(node.sources[0])  # None for sparse rows
-        op = Op.DOT_GRADIENT
         fields: Draft
         match node:
             case nodes.Dense():
-                if source is None or width > FEW_UNITS:
-                    op, transposed = Op.DENSE_GRADIENT, Slot(Block(round_up(width, STRIP)))
-                    forward.step(Op.TRANSPOSE, source=delta, target=transposed, width=width)
-                    delta = transposed
-                self._dense_tasks(op, name, node, source, delta)
+                self._dense_tasks(name, node, source, delta)
             case nodes.Scale():
-                fields = {"source": source, "other": delta, "inputs": 1, "width": width}
-                self._task(op, node, forward.offset(name, "weight"), width, code=1, **fields)
+                fields = {"source": source, "other": delta, "width": width}
+                self._task(Op.UNIT_GRADIENT, node, forward.offset(name, "weight"), width, **fields)
+                if node.bias is not None:
+                    fields |= {"code": True, "decayed": False}
+                    self._task(
+                        Op.UNIT_GRADIENT, node, forward.offset(name, "bias"), width, **fields
+                    )
             case nodes.Lookup():
                 assert source is not None
                 for column, fields in enumerate(forward.lookup_fields(name, node)):
@@ -141,16 +140,16 @@ class Backward:
                 size = forward.offset(name, "mix") + node.mix.size - first
                 fields = forward.curve_fields(name, node) | {"source": source, "other": delta}
                 self._task(Op.CURVES_GRADIENT, node, first, size, **fields)
-        if "bias" in node.arrays():
-            fields = {"source": self.ones, "other": delta, "inputs": 1, "width": width}
-            self._task(op, node, forward.offset(name, "bias"), width, decayed=False, **fields)
 
-    def _dense_tasks(
-        self, op: Op, name: str, node: nodes.Dense, source: Slot | None, delta: Slot
-    ) -> None:
-        inputs, width = node.weight.shape
-        first = self.forward.offset(name, "weight")
-        fields: Draft = {"other": delta, "width": width}
+    def _dense_tasks(self, name: str, node: nodes.Dense, source: Slot | None, delta: Slot) -> None:
+        forward, op, (inputs, width) = self.forward, Op.DENSE_GRADIENT, node.weight.shape
+        first, transposed = forward.offset(name, "weight"), Slot(Block(round_up(width, ALIGNMENT)))
+        fields: Draft = {"width": width, "code": source is None}
+        forward.step(Op.TRANSPOSE, source=delta, target=transposed, **fields)
+        fields["other"] = transposed
+        if node.bias is not None:  # the weight of an input that is always 1
+            ones: Draft = {"source": self.ones, "inputs": 1, "decayed": False}
+            self._task(op, node, forward.offset(name, "bias"), width, **fields, **ones)
         if source is None:
             self._task(Op.SPARSE_GRADIENT, node, first, inputs * width, **fields)
             return

@@ -30,6 +30,7 @@ class Plan:
     steps: Array
     tasks: Array
     slots: int
+    kept_slots: int  # the first ones, which tasks read: the rest are free once a strip is done
     layout: WeightLayout
     columns: int  # of the first data matrix
     side_columns: int  # of the second

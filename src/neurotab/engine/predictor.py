@@ -13,6 +13,7 @@ from neurotab.engine.plan import Plan, make_plan
 from neurotab.engine.steps import STRIP
 from neurotab.engine.threads import run_together
 from neurotab.engine.weights import WeightLayout, aligned_zeros, round_up
+from neurotab.errors import NeurotabError
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
 
@@ -52,23 +53,23 @@ class Predictor:
         result = np.empty((count, sum(plan.widths)), self.dtype)
         work = plan.work + ROW_WORK
         if count * work < 2 * THREAD_WORK:
-            self._run(plan, data, result, 0, count)
-            return result
-        threads = max(1, min(threads, count * work // THREAD_WORK))
-        share = round_up(min(-(-count // threads), CALL_WORK // work + 1), STRIP)
-        run = partial(self._run, plan, data, result)
-        jobs = [partial(run, start, min(start + share, count)) for start in range(0, count, share)]
-        entry_point("predict", self.dtype)  # any failure to compile belongs on this thread
-        for first in range(0, len(jobs), threads):
-            run_together(jobs[first : first + threads])
+            finite = [self._run(plan, data, result, 0, count)]
+        else:
+            threads = max(1, min(threads, count * work // THREAD_WORK))
+            share = round_up(min(-(-count // threads), CALL_WORK // work + 1), STRIP)
+            run, starts = partial(self._run, plan, data, result), range(0, count, share)
+            jobs, finite = [partial(run, start, min(start + share, count)) for start in starts], []
+            for first in range(0, len(jobs), threads):
+                finite += run_together(jobs[first : first + threads])
+        if not all(finite):
+            raise NeurotabError("The rows hold NaN or infinity, which a network cannot read.")
         return result
 
     def _run(
         self, plan: Plan, data: tuple[Array, ...], result: Array, start: int, stop: int
-    ) -> None:
+    ) -> bool:
         slots = getattr(self._local, "slots", None)
         if slots is None or len(slots) < plan.slots * STRIP:
             slots = self._local.slots = aligned_zeros(plan.slots * STRIP, self.dtype)
-        entry_point("predict", self.dtype)(
-            plan.steps, *data, self.weights, slots, result, start, stop
-        )
+        predict = entry_point("predict", self.dtype)
+        return bool(predict(plan.steps, *data, self.weights, slots, result, start, stop))

@@ -7,17 +7,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from neurotab.engine.cpu.compiler import entry_point
-from neurotab.engine.cpu.optimizers import muon_space
+from neurotab.engine.cpu.optimizers import task_space
 from neurotab.engine.cpu.tickets import COUNTERS
 from neurotab.engine.data import Matrix, checked, is_sparse
 from neurotab.engine.plan import Plan
 from neurotab.engine.steps import STRIP, TICK
 from neurotab.engine.threads import run_together
-from neurotab.engine.weights import WeightLayout, aligned_zeros, round_up
+from neurotab.engine.weights import WeightLayout, aligned_zeros
 from neurotab.errors import NeurotabError
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
-from neurotab.network.updates import Rule
 
 GROUP = 8  # strips whose values are held at once
 SHARED_BATCH_WORK = 2_000_000  # forward multiply-adds in a batch that repay sharing it out
@@ -40,18 +39,11 @@ class Runner:
             raise NeurotabError("The weights do not belong to this network.")
         self.plan, self.state, self.threads = plan, state, threads
         self._train = entry_point("train", state.dtype)
-        self._arena = np.zeros((0, 0), state.dtype)
+        self._arena = np.zeros(0, state.dtype)
         self._data: tuple[Array, ...] = ()
         self._spaces: list[Array] = []
-        self._space_size = max(
-            (
-                round_up(size + 1, STRIP) + (muon_space(inputs, width) if rule == Rule.muon else 0)
-                for size, inputs, width, rule in plan.tasks[
-                    ["size", "inputs", "width", "rule"]
-                ].tolist()
-            ),
-            default=0,
-        )
+        tasks = plan.tasks[["size", "inputs", "width", "rule"]].tolist()
+        self._space_size = max((task_space(*task) for task in tasks), default=0)
 
     def bind(self, rows: Matrix, side: Array) -> "Runner":
         """Choose the data that later calls read."""
@@ -94,20 +86,17 @@ class Runner:
             batch * plan.work >= SHARED_BATCH_WORK and len(order) * plan.work >= SHARED_CALL_WORK
         )
         threads = min(self.threads, strips) if worthwhile else 1
-        if not plan.tasks.size:
-            strips = threads  # nothing is kept for later, so the same slots can stay in the cache
-        if len(self._arena) != strips:
-            self._arena = aligned_zeros(strips * plan.slots * STRIP, dtype).reshape(strips, -1)
+        # On one thread, a strip's passing values may lie where the next strip's will.
+        stride = STRIP * (plan.kept_slots if threads == 1 else plan.slots)
+        if len(self._arena) < (size := (strips - 1) * stride + plan.slots * STRIP):
+            self._arena = aligned_zeros(size, dtype)
         while len(self._spaces) < threads:
             self._spaces.append(aligned_zeros(self._space_size, dtype))
 
         tallies = np.zeros((len(ticks), len(plan.tasks)))
         result = np.empty((result_rows, sum(plan.widths)), dtype)
         counters = np.zeros(COUNTERS, np.int64)
-        run = partial(
-            self._train, plan.steps, plan.tasks, ticks, order, *self._data, self.state, self._arena
-        )
-        run_together(
-            [partial(run, space, counters, tallies, result) for space in self._spaces[:threads]]
-        )
+        shared = (plan.steps, plan.tasks, ticks, order, *self._data, self.state, self._arena)
+        run = partial(self._train, *shared, strips, stride, counters, tallies, result)
+        run_together([partial(run, space) for space in self._spaces[:threads]])
         return tallies, result

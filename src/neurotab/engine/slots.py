@@ -35,15 +35,18 @@ _POSITIONS = {name: index for index, name in enumerate(STEP.names or ())}
 _DEFAULTS = [NONE if name in ("other", "bias") else 0 for name in _POSITIONS]
 
 
-def place(steps: list[Draft], tasks: list[Draft]) -> tuple[Array, Array, int]:
-    """The steps and tasks as tables, and the number of slots that they need."""
+def place(steps: list[Draft], tasks: list[Draft]) -> tuple[Array, Array, int, int]:
+    """The steps and tasks as tables, the number of slots, and how many of the first tasks read."""
     uses = [
         dict.fromkeys(value.block for value in draft.values() if isinstance(value, Slot))
         for draft in steps + tasks
     ]
     last_use = {block: index for index, blocks in enumerate(uses) for block in blocks}
-    taken: list[tuple[int, int]] = []
-    total = 0
+    kept = 0
+    for block, index in last_use.items():
+        if index >= len(steps):
+            block.first, kept = kept, kept + block.size
+    taken, total = [(0, kept)], kept
     for index, blocks in enumerate(uses[: len(steps)]):
         for block in blocks:
             if block.first == NONE:
@@ -53,7 +56,7 @@ def place(steps: list[Draft], tasks: list[Draft]) -> tuple[Array, Array, int]:
         for block in blocks:
             if last_use[block] == index:
                 taken.remove((block.first, block.size))
-    return _table(steps), _table(tasks), total
+    return _table(steps), _table(tasks), total, kept
 
 
 def _first_gap(taken: list[tuple[int, int]], size: int) -> int:

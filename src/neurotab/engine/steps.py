@@ -39,13 +39,13 @@ class Op(IntEnum):
     DENSE_BACK = 17  # target (inputs) = source (width) @ weightᵀ
     SOFTMAX_BACK = 18  # target = source through the Jacobian of the outputs at other
     CURVES_BACK = 19  # target = source through the slopes of the curves at other
-    TRANSPOSE = 20  # target = source, with each STRIP × STRIP block transposed
+    TRANSPOSE = 20  # target = source, laid out as the executor's next two gradients want it
 
     # Tasks: sums over all of a batch's strips, from inputs at source and deltas at other. Each
     # gives the gradient of `size` weights from `first`, then applies its update `rule` to them.
-    DENSE_GRADIENT = 21  # the deltas are transposed
-    DOT_GRADIENT = 22  # for few units; with code, only input i with unit i
-    SPARSE_GRADIENT = 23
+    DENSE_GRADIENT = 21  # with code, as in TRANSPOSE, the layer reads sparse rows
+    SPARSE_GRADIENT = 22
+    UNIT_GRADIENT = 23  # of one weight for each unit: a scale or, with code, a shift
     LOOKUP_GRADIENT = 24
     CURVES_GRADIENT = 25
     TOTAL = 26  # no weights: tallies the loss at source

@@ -1,6 +1,6 @@
 """The kinds of node. Each computes a net input from its sources, then applies its activation."""
 
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -34,8 +34,7 @@ class Node:
     learned: ClassVar[tuple[str, ...]] = ()
 
     def arrays(self) -> dict[str, Array]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def width(self, widths: list[int]) -> int:
         """The number of units, given those of the sources. Raises if the sizes disagree."""

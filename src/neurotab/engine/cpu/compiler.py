@@ -18,11 +18,11 @@ from neurotab.engine.cpu import walk
 from neurotab.engine.cpu.vectors import FEATURES, OPTIONS
 from neurotab.engine.steps import STEP, TICK
 
-_compiled: dict[tuple[str, np.dtype[Any]], Callable[..., None]] = {}
+_compiled: dict[tuple[str, np.dtype[Any]], Callable[..., Any]] = {}
 _lock = threading.Lock()
 
 
-def entry_point(name: str, dtype: np.dtype[Any]) -> Callable[..., None]:
+def entry_point(name: str, dtype: np.dtype[Any]) -> Callable[..., Any]:
     """`walk.train` or `walk.predict`, compiled. It does not hold the GIL."""
     if (name, dtype) not in _compiled:
         with _lock:
@@ -38,13 +38,15 @@ def _signature(name: str, dtype: np.dtype[Any]) -> Any:
     steps, rows, sparse = array(STEP), array(dtype, 2), (array(np.int32), array(np.int64))
     flat, matrix = array(dtype, 1, False), array(dtype, 2, False)
     if name == "predict":
-        return types.void(steps, rows, *sparse, array(dtype), flat, matrix, types.intp, types.intp)
+        return types.boolean(
+            steps, rows, *sparse, array(dtype), flat, matrix, types.intp, types.intp
+        )
     inputs = (steps, steps, array(TICK), array(np.int64), rows, rows, *sparse)
     shared = (array(np.int64, 1, False), array(np.float64, 2, False))
-    return types.void(*inputs, matrix, matrix, flat, *shared, matrix)
+    return types.void(*inputs, matrix, flat, types.intp, types.intp, *shared, matrix, flat)
 
 
-def _compile(name: str, dtype: np.dtype[Any]) -> Callable[..., None]:
+def _compile(name: str, dtype: np.dtype[Any]) -> Callable[..., Any]:
     folder = _cache_folder(name, dtype)
     saved = folder is not None and (folder / "complete").exists()
     with nullcontext() if saved or folder is None else _file_lock(folder):

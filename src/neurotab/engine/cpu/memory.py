@@ -117,17 +117,6 @@ def put(pointer: Pointer, index: int, value: Value, add: int) -> None:
 
 
 @instruction
-def prefetch(_: Any, pointer: Any, index: Any) -> Any:
-    """Start bringing a value into the second-level cache. Any address is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(builder.gep(args[0], [args[1]]), cgutils.voidptr_t)
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(2), INT32(1))
-
-    return types.void(pointer, types.intp), generate
-
-
-@instruction
 def transpose_registers(_: Any, pointer: Any) -> Any:
     """Transpose a square of vectors, by swapping off-diagonal blocks of halving size."""
     vector = Vector(pointer.dtype)

@@ -34,10 +34,15 @@ def _padded(count: int) -> int:
     return (count + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
 
 
-def muon_space(inputs: int, width: int) -> int:
-    """The working space of `_orthogonalise`: two copies of the matrix and two Gram matrices."""
+@inlined
+def after_gradient(size: int) -> int:
+    return _padded(size) + ALIGNMENT
+
+
+def task_space(size: int, inputs: int, width: int, rule: int) -> int:
+    """A thread's room for a gradient and, for Muon, two copies of it and two Gram matrices."""
     short, long = _padded(min(inputs, width)), _padded(max(inputs, width))
-    return 2 * short * (long + short)
+    return after_gradient(size) + (2 * short * (long + short) if rule == Rule.muon else 0)
 
 
 @kernel

@@ -11,7 +11,7 @@ from neurotab.engine.cpu.memory import (
     store_some,
     transpose_registers,
 )
-from neurotab.engine.cpu.vectors import REGISTERS, Pointer, kernel, lanes, spread
+from neurotab.engine.cpu.vectors import REGISTERS, Pointer, inlined, kernel, lanes, spread
 
 WIDEST = 4 if REGISTERS == 32 else 3  # vectors in a row of a tile
 DEPTH = 128  # of a block of B that stays in the first-level cache
@@ -60,8 +60,26 @@ def _tiles(height: int, vectors: int) -> Callable[..., None]:
     return kernel(column)
 
 
-_8x1, _4x2, _4x3, _4x4 = _tiles(8, 1), _tiles(4, 2), _tiles(4, 3), _tiles(4, 4)
+_8x1, _8x2, _4x2, _4x3, _4x4 = _tiles(8, 1), _tiles(8, 2), _tiles(4, 2), _tiles(4, 3), _tiles(4, 4)
 _1x1, _1x2, _1x3, _1x4 = (_tiles(1, vectors) for vectors in (1, 2, 3, 4))
+
+
+@inlined
+def panels(columns: int, size: int) -> int:
+    """How many tiles cover `columns`, with `size` lanes in a vector."""
+    return (columns + WIDEST * size - 1) // (WIDEST * size)
+
+
+@inlined
+def panel(columns: int, size: int, index: int) -> tuple[int, int, int]:
+    """A tile's first column, its columns, and those in whole vectors. Narrow tiles are slow, so
+    the vectors are shared out evenly.
+    """
+    vectors, count = (columns + size - 1) // size, panels(columns, size)
+    if count == 1:
+        return 0, columns, vectors * size
+    first, end = vectors * index // count * size, vectors * (index + 1) // count * size
+    return first, min(end, columns) - first, end - first
 
 
 @kernel
@@ -73,18 +91,18 @@ def product(
     B is read in whole vectors, so up to one vector past its last column must be readable.
     """
     size = lanes(bias)
-    blocks = (depth + DEPTH - 1) // DEPTH
-    block = (depth + blocks - 1) // blocks
-    for k in range(0, depth, block):
-        left, deep = (a[0] + k * a[2], a[1], a[2]), min(block, depth - k)
-        for j in range(0, columns, WIDEST * size):
+    for k in range(0, depth, DEPTH):
+        left, deep = (a[0] + k * a[2], a[1], a[2]), min(DEPTH, depth - k)
+        for index in range(panels(columns, size)):
+            j, wide, _ = panel(columns, size, index)
             right, out = (b[0] + (k * b[1] + j), b[1]), (c[0] + j, c[1])
-            wide = min(WIDEST * size, columns - j)
             arguments = (left, right, out, rows, wide, deep, start, bias)
             if WIDEST == 4 and wide > 3 * size:
                 _4x4(*arguments) if rows > 1 else _1x4(*arguments)
             elif wide > 2 * size:
                 _4x3(*arguments) if rows > 1 else _1x3(*arguments)
+            elif REGISTERS == 32 and wide > size and (rows % 8 == 0 or rows > 32):
+                _8x2(*arguments)
             elif wide > size:
                 _4x2(*arguments) if rows > 1 else _1x2(*arguments)
             else:

@@ -23,6 +23,25 @@ def operands(step: Step, slots: Pointer) -> tuple[Pointer, Pointer, Pointer, int
     return source, other, slots + step.target * STRIP, step.width * STRIP
 
 
+@inlined
+def _runs(slots: Pointer, rows: int, end: int) -> tuple[int, int]:
+    """The distance between runs of values in use, and their length. A full strip is one run."""
+    return (end, end) if rows > STRIP - lanes(slots) else (STRIP, rows)
+
+
+@inlined
+def times_zero(step: Step, slots: Pointer, rows: int) -> Value:
+    """Zeros, unless the step's target holds a NaN or an infinity."""
+    _, _, target, end = operands(step, slots)
+    summed = spread(slots, 0)
+    for unit in range(0, end, STRIP):
+        own = spread(slots, 0)
+        for at in range(unit, unit + rows, lanes(slots)):
+            own += 0 * load(target, at)
+        summed += own
+    return summed
+
+
 @kernel
 def fill(step: Step, slots: Pointer, rows: int) -> None:
     _, _, target, end = operands(step, slots)
@@ -35,8 +54,9 @@ def fill(step: Step, slots: Pointer, rows: int) -> None:
 def copy(step: Step, slots: Pointer, rows: int) -> None:
     source, _, target, end = operands(step, slots)
     factor, add = spread(slots, step.value), step.add
-    for lane in range(0, rows, lanes(slots)):
-        for at in range(lane, end, STRIP):
+    pitch, length = _runs(slots, rows, end)
+    for first in range(0, end, pitch):
+        for at in range(first, first + length, lanes(slots)):
             put(target, at, factor * load(source, at), add)
 
 
@@ -44,8 +64,9 @@ def copy(step: Step, slots: Pointer, rows: int) -> None:
 def multiply(step: Step, slots: Pointer, rows: int) -> None:
     source, other, target, end = operands(step, slots)
     add = step.add
-    for unit in range(0, end, STRIP):
-        for at in range(unit, unit + rows, lanes(slots)):
+    pitch, length = _runs(slots, rows, end)
+    for first in range(0, end, pitch):
+        for at in range(first, first + length, lanes(slots)):
             put(target, at, load(source, at) * load(other, at), add)
 
 
@@ -72,8 +93,9 @@ def one_hot(step: Step, slots: Pointer, rows: int) -> None:
 def _activate_as(code: int, step: Step, slots: Pointer, rows: int) -> None:
     source, slopes, target, end = operands(step, slots)
     keep_slope = step.other != NONE
-    for unit in range(0, end, STRIP):
-        for at in range(unit, unit + rows, lanes(slots)):
+    pitch, length = _runs(slots, rows, end)
+    for first in range(0, end, pitch):
+        for at in range(first, first + length, lanes(slots)):
             output, slope = activate(code, load(source, at))
             store(target, at, output)
             if keep_slope:
@@ -87,9 +109,9 @@ _RELU, _SILU = int(Activation.relu), int(Activation.silu)
 def activation(step: Step, slots: Pointer, rows: int) -> None:
     # The usual hidden units get loops of their own, with no choice left inside.
     if step.code == _RELU:
-        _activate_as(0 * step.code + _RELU, step, slots, rows)
+        _activate_as(_RELU, step, slots, rows)
     elif step.code == _SILU:
-        _activate_as(0 * step.code + _SILU, step, slots, rows)
+        _activate_as(_SILU, step, slots, rows)
     else:
         _activate_as(step.code, step, slots, rows)
 
@@ -150,8 +172,9 @@ def dropout(step: Step, slots: Pointer, rows: int, strength: float, key: int) ->
     rate = spread(slots, step.value * strength)
     kept = 1 / (1 - rate) if step.code else spread(slots, 1)
     counter = key + step.offset * 0x3C6EF372
-    for unit in range(0, end, STRIP):
-        for at in range(unit, unit + rows, lanes(slots)):
+    pitch, length = _runs(slots, rows, end)
+    for first in range(0, end, pitch):
+        for at in range(first, first + length, lanes(slots)):
             mask = where(uniform(slots, counter + at) < rate, 0, kept)
             store(masks, at, mask)
             store(target, at, mask * load(source, at))

@@ -1,10 +1,9 @@
 """The two compiled entry points. They walk a plan's tables, so no network compiles anything."""
 
-from neurotab.engine.cpu import embeddings, layers, units
+from neurotab.engine.cpu import embeddings, gradients, layers, units
 from neurotab.engine.cpu.data import Data, Strip, emit, gather, matrix
 from neurotab.engine.cpu.memory import indices, load, pointer_to, store_some
-from neurotab.engine.cpu.optimizers import State, Tick, update
-from neurotab.engine.cpu.products import ITSELF, ZERO
+from neurotab.engine.cpu.optimizers import State, Tick, after_gradient, update
 from neurotab.engine.cpu.tickets import DONE, DRAWN, advance, wait_for
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
@@ -52,7 +51,7 @@ def _any_step(
     if op == Op.MULTIPLY:
         units.multiply(step, slots, rows)
     elif op == Op.TRANSPOSE:
-        layers.transpose_deltas(step, slots, rows)
+        gradients.transpose_deltas(step, slots, rows)
     elif op == Op.LOSS or op == Op.SOFTMAX_LOSS:
         units.loss(step, slots, rows, op == Op.SOFTMAX_LOSS)
     elif op == Op.DROPOUT:
@@ -78,13 +77,13 @@ def _gradient(
     """Add the gradient over a group of strips to `out`, or replace `out` if it is `fresh`."""
     op, rows = task.op, group.rows
     if op == Op.DENSE_GRADIENT:
-        layers.dense_gradient(task, slots, stride, rows, out, ZERO if fresh else ITSELF)
+        gradients.dense_gradient(task, slots, stride, rows, out, fresh)
         return
     if fresh:
         for at in range(0, task.size, lanes(slots)):
             store_some(out, at, spread(slots, 0), task.size - at)
-    if op == Op.DOT_GRADIENT:
-        layers.dot_gradient(task, slots, stride, rows, out)
+    if op == Op.UNIT_GRADIENT:
+        gradients.unit_gradient(task, slots, stride, rows, out)
     elif op == Op.CURVES_GRADIENT:
         embeddings.curves_gradient(task, slots, stride, rows, weights, out + -task.first)
     else:
@@ -94,7 +93,7 @@ def _gradient(
                 embeddings.lookup_gradient(task, own, count, out)
             else:
                 strip = Strip(group.data, group.order + row, count, group.result)
-                layers.sparse_gradient(task, own, strip, out)
+                gradients.sparse_gradient(task, own, strip, out)
 
 
 @inlined
@@ -122,22 +121,26 @@ def train(
     row_starts: Array,
     state: Array,
     arena: Array,
-    space: Array,
+    strips_held: int,
+    stride: int,
     counters: Array,
     tallies: Array,
     result: Array,
+    space: Array,
 ) -> None:
     """Run one batch for each tick. Threads share everything but `space`.
 
-    `arena` has a row of slots for each strip of a group, and a larger batch is several groups.
-    Each group has two phases: the steps, strip by strip, and then the tasks. No sum's order depends
-    on who does which job. `tallies` (ticks, tasks) gets the summed loss, then each task's penalty.
+    `arena` has slots, `stride` apart, for each strip of a group, and a larger batch is several
+    groups. Each group has two phases: the steps, strip by strip, and then the tasks. No sum's order
+    depends on who does which job.
+
+    `tallies` (ticks, tasks) gets the summed loss, then each task's penalty.
     """
     data = Data(matrix(rows), matrix(side), pointer_to(entry_columns), pointer_to(row_starts))
     weights, size = matrix(state)
     memory = State(weights, weights + size, weights + 2 * size, weights + 3 * size)
-    (slots, stride), (out, width), shared = matrix(arena), matrix(result), pointer_to(counters)
-    most = len(arena) * STRIP
+    slots, (out, width), shared = pointer_to(arena), matrix(result), pointer_to(counters)
+    most = strips_held * STRIP
     ticket, passed = advance(shared, DRAWN), 0
     for index in range(len(ticks)):
         tick = ticks[index]
@@ -169,7 +172,7 @@ def train(
                     gradient = pointer_to(space) if passing else memory.gradients + task.first
                     _gradient(task, slots, stride, group, weights, gradient, fresh)
                     if last:
-                        spare = pointer_to(space) + (task.size + STRIP) // STRIP * STRIP
+                        spare = pointer_to(space) + after_gradient(task.size)
                         tallies[index, ticket - passed] = update(
                             task, tick, memory, gradient, spare
                         )
@@ -188,15 +191,24 @@ def predict(
     result: Array,
     start: int,
     stop: int,
-) -> None:
-    """Take each strip of rows through the whole plan, while its values are in the cache."""
+) -> bool:
+    """Take each strip of rows through the whole plan, while its values are in the cache.
+
+    Returns whether the dense rows were all finite, which costs far less here than in a pass of
+    its own.
+    """
     data = Data(matrix(rows), matrix(rows), pointer_to(entry_columns), pointer_to(row_starts))
     out, width = matrix(result)
-    order = indices()
+    order, own = indices(), pointer_to(slots)
+    zero = spread(own, 0)
     for first in range(start, stop, STRIP):
         count = min(STRIP, stop - first)
         for row in range(count):
             order[row] = first + row
         strip = Strip(data, order, count, (out + first * width, width))
         for position in range(len(steps)):
-            _forward(steps[position], pointer_to(slots), strip, pointer_to(weights))
+            step = steps[position]
+            _forward(step, own, strip, pointer_to(weights))
+            if step.op == Op.GATHER:
+                zero += units.times_zero(step, own, count)
+    return bool(total(zero) == 0)

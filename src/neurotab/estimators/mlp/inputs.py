@@ -19,14 +19,13 @@ def _surely_finite(array: Array) -> bool:
     return math.isfinite(np.einsum("ij->" if array.ndim == 2 else "i->", array))
 
 
-def _clean_rows(X: Any, columns: int | None) -> bool:
+def _plain_rows(X: Any, columns: int | None) -> bool:
     return (
         type(X) is np.ndarray
         and X.ndim == 2
         and X.dtype in FLOATS
         and X.size > 0
         and columns in (None, X.shape[1])
-        and _surely_finite(X)
     )
 
 
@@ -46,14 +45,15 @@ def _expected_columns(mlp: Any) -> int:
 
 
 def prediction_rows(mlp: Any, X: Any) -> Matrix:
-    if _clean_rows(X, _expected_columns(mlp)):
+    if _plain_rows(X, _expected_columns(mlp)):  # the engine itself refuses NaN and infinity
         return X
     return validate_data(mlp, X, accept_sparse="csr", dtype=FLOATS, reset=False)
 
 
 def training_data(mlp: Any, X: Any, y: Any, *, fresh: bool, numeric: bool) -> tuple[Matrix, Any]:
     """Rows, and targets (n,) or (n, k > 1). A `fresh` fit records the columns in `mlp`."""
-    if _clean_rows(X, None if fresh else _expected_columns(mlp)) and _clean_targets(y, len(X)):
+    plain = _plain_rows(X, None if fresh else _expected_columns(mlp))
+    if plain and _surely_finite(X) and _clean_targets(y, len(X)):
         vars(mlp).pop("feature_names_in_", None)
         mlp.n_features_in_ = X.shape[1]
         return X, y
