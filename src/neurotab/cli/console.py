@@ -1,7 +1,12 @@
 """All that the commands print. The user's text is never read as markup or as terminal escapes."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from neurotab.tables.notes import Notes
 
 UNLIMITED_WIDTH = 100_000  # away from a terminal, no line is folded
 
@@ -22,6 +27,21 @@ def note(*lines: str) -> None:
     """Notes, warnings and errors, on standard error."""
     for line in lines:
         print(_safe(line), file=sys.stderr)
+
+
+@contextmanager
+def gathered_notes() -> Iterator["Notes"]:
+    """Adds up the notes on a file's pieces, and prints them at the end or before an error."""
+    from neurotab.tables.notes import Notes
+
+    notes = Notes()
+    try:
+        yield notes
+    except BrokenPipeError:  # which ends quietly
+        notes = Notes()
+        raise
+    finally:
+        note(*notes.lines())
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

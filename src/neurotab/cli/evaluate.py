@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from neurotab.cli.console import note, say
-from neurotab.cli.options import ModelPath, Reader, TablePath, Threads, Weight, reads_tables
+from neurotab.cli.console import gathered_notes, say
+from neurotab.cli.options import Memory, ModelPath, Reader, TablePath, Threads, Weight, reads_tables
+from neurotab.cli.scaling import memory_to_predict
 
 
 @reads_tables
@@ -17,22 +18,40 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
     weight: Weight = None,
     threads: Threads = None,
+    memory: Memory = None,
 ) -> None:
     """Score a model on a table that has the target."""
-    from neurotab.cli.labelled import column_named, split_target
+    from neurotab.cli.labelled import TargetRows, apart, column_named, target_names
     from neurotab.cli.results import show_scores
     from neurotab.engine.threads import thread_count
+    from neurotab.errors import NeurotabError
     from neurotab.formats.model_file import load_model
-    from neurotab.learners.scoring import score_table
+    from neurotab.learners.tally import Comparison
+    from neurotab.learners.weighting import checked_weights
     from neurotab.tables.messages import counted
 
     model = load_model(model_path)
-    frame, y = split_target(reader.read(table, like=model).frame, model.target.names)
-    note(*model.encoding.notes(frame))
-    weights = None if weight is None else frame[column_named(frame, weight)]
-    score, baseline = score_table(model, frame, y, weights, thread_count(threads or -1))
+    names, cores = model.target.names, thread_count(threads or -1)
+    rows = TargetRows(names)
+    tally = Comparison(model.outputs, names, model.summary.get("constant_scores"))
+    with (
+        gathered_notes() as notes,
+        reader.stream(table, memory_to_predict(memory), model) as stream,
+    ):
+        for file in stream:
+            notes.add(file.notes)
+            frame, y = apart(rows.keep(file.frame), target_names(file.frame, names))
+            if frame.height:
+                notes.add(model.encoding.notes(frame))
+                given = None if weight is None else frame[column_named(frame, weight)]
+                truth, weights = model.target.encode(y), checked_weights(given, frame.height)
+                tally.add(model.scores(frame, cores), truth, weights)
+        notes.add(rows.finish())
+    if not tally.model.pieces:
+        raise NeurotabError("The row weights are all zero, so there is nothing to score.")
+    score, baseline = tally.results()
     if as_json:
-        say(json.dumps({"rows": frame.height, **score, "baseline": baseline}))
+        say(json.dumps({"rows": rows.kept, **score, "baseline": baseline}))
     else:
-        say(f"Scored {counted(frame.height, 'row')}.", "")
+        say(f"Scored {counted(rows.kept, 'row')}.", "")
         show_scores(model, "model", score, baseline)

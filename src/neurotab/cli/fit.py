@@ -1,6 +1,7 @@
 """`neurotab fit`."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -9,6 +10,7 @@ from neurotab.cli.console import say
 from neurotab.cli.options import (
     Categorical,
     Ignore,
+    Memory,
     Reader,
     TablePath,
     Threads,
@@ -16,6 +18,8 @@ from neurotab.cli.options import (
     column_option,
     reads_tables,
 )
+from neurotab.cli.scaling import memory_to_fit, on_cluster
+from neurotab.errors import NeurotabError
 
 ModelName = Literal["fast", "default", "best", "logistic", "net", "bagging", "boosting"]
 
@@ -64,6 +68,16 @@ def fit(
     ] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For all random choices.")] = 0,
     threads: Threads = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
+    ] = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="DIR", help="Keep finished networks here, and resume from them.")
+    ] = None,
+    memory: Memory = None,
+    scratch: Annotated[
+        str | None, Option(metavar="DIR", help="For a long table's rows; by default, the model's.")
+    ] = None,
 ) -> None:
     """Train a model on a table, and save it."""
     from neurotab.files import check_writable
@@ -72,10 +86,16 @@ def fit(
 
     from neurotab.cli.results import show_coefficients, show_fit
     from neurotab.cli.settings import make_learner
-    from neurotab.cli.training_files import Roles, note_doubts, read_training, refuse_gap_markers
-    from neurotab.engine.threads import thread_count
+    from neurotab.cli.training_files import (
+        Roles,
+        note_doubts,
+        read_training,
+        refuse_gap_markers,
+        with_validation,
+    )
     from neurotab.estimators.progress import progress_bar
     from neurotab.formats.model_file import save_model
+    from neurotab.learners.checkpoint import check_folder
     from neurotab.learners.fitting import fit_model
 
     learner = make_learner(model, settings or ())
@@ -87,25 +107,41 @@ def fit(
         weight=weight,
         time=time,
     )
-    data, options = read_training(reader, table, validation, roles, task)
-    options = replace(
-        options, loss=loss, cv=cv, class_weight=class_weight, threshold=threshold, positive=positive
-    )
-    if not keep_outliers:
-        refuse_gap_markers(data, options)
-    with progress_bar("auto") as on_progress:
-        fitted = fit_model(
-            learner,
-            data,
-            options,
-            seed=seed % 2**32,
-            threads=thread_count(threads or -1),
-            time_limit=time_limit,
-            on_progress=on_progress,
-        ).model
+    if checkpoint is not None:
+        check_folder(checkpoint)
+    with (
+        on_cluster(cluster),
+        reader.stream(table, memory_to_fit(memory), text=roles.as_written()) as stream,
+    ):
+        data, options = read_training(stream, roles, task, _scratch_folder(scratch, output))
+        if validation is not None:
+            data = with_validation(data, options, reader, validation, roles)
+        options = replace(options, loss=loss, cv=cv, class_weight=class_weight)
+        options = replace(options, threshold=threshold, positive=positive)
+        if not keep_outliers:
+            refuse_gap_markers(data, options)
+        with progress_bar("auto") as on_progress:
+            fitted = fit_model(
+                learner,
+                data,
+                options,
+                seed=seed % 2**32,
+                threads=threads or -1,
+                time_limit=time_limit,
+                checkpoint=checkpoint,
+                on_progress=on_progress,
+            ).model
     save_model(fitted, output)  # first, so that a closed pipe does not lose it
     show_fit(fitted)
     if model == "logistic":
         show_coefficients(fitted)
     say("", f"Saved {output}. Training took {fitted.summary['seconds']:.2f} s.")
     note_doubts(fitted, data, options)
+
+
+def _scratch_folder(given: str | None, output: str) -> str | None:
+    """Beside the model, as the system's temporary folder is often held in memory."""
+    if given is not None and not Path(given).is_dir():
+        raise NeurotabError(f"--scratch names {given}, which is not a folder.")
+    is_device = Path(output).exists() and not Path(output).is_file()
+    return given or (None if is_device else str(Path(output).parent))

@@ -11,7 +11,10 @@ from typer import Argument, Option
 from neurotab.cli.console import note
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from neurotab.tables import TableFile
+    from neurotab.tables.file.stream import TableStream
 
 
 def column_option(help: str, *flags: str) -> Any:
@@ -20,10 +23,18 @@ def column_option(help: str, *flags: str) -> Any:
 
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file written by fit.")]
 TablePath = Annotated[
-    str, Argument(metavar="TABLE", help="CSV, Parquet, Excel or JSON Lines; - is standard input.")
+    str,
+    Argument(
+        metavar="TABLE",
+        help="CSV, Parquet or a folder of it, Excel, JSON Lines; - is stdin.",
+    ),
 ]
 Threads = Annotated[
     int | None, Option(min=1, metavar="N", help="Cores to use. The default is all of them.")
+]
+Memory = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="Such as 4GB. A table that needs more is read in pieces."),
 ]
 Categorical = Annotated[list[str] | None, column_option("Take it as categories. Repeatable.")]
 Ignore = Annotated[list[str] | None, column_option("Leave it out. Repeatable.")]
@@ -61,6 +72,15 @@ class Reader:
         file = read_file(path, like=like, text=text, **vars(self))
         note(*file.notes)
         return file
+
+    def stream(
+        self, path: str, memory: int, like: Any = None, text: Sequence[str] = ()
+    ) -> "AbstractContextManager[TableStream]":
+        """In pieces, if reading it whole would take more than `memory` bytes."""
+        from neurotab.tables.file.request import Request
+        from neurotab.tables.file.stream import open_stream
+
+        return open_stream(Request(path, like=like, text=text, **vars(self)), memory)
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from neurotab.cli.console import note
-from neurotab.cli.labelled import column_named, split_target
+import polars as pl
+
+from neurotab.cli.console import gathered_notes, note
+from neurotab.cli.labelled import apart, column_named, split_target, target_names
+from neurotab.cli.long_table import LongTable
 from neurotab.cli.options import Reader
 from neurotab.errors import NeurotabError
-from neurotab.learners.posing import Data, Options
+from neurotab.learners.posing import Data, Options, encoding_of
 from neurotab.model.model import Model
-from neurotab.tables import Encoding, infer_task, shuffled_dates_note, target_marker_problems
+from neurotab.tables import infer_task, shuffled_dates_note, target_marker_problems
+from neurotab.tables.file.stream import TableStream
 from neurotab.tables.labels import is_number_gap
 from neurotab.tables.messages import quoted
 
@@ -26,45 +30,72 @@ class Roles:
     weight: str | None = None
     time: str | None = None
 
+    def as_written(self) -> list[str]:
+        """The columns whose text is not read as numbers or dates."""
+        idle = [name for name in self.ignore if name not in (self.weight, self.time)]
+        return [*self.categorical, *idle]
+
+    def in_frame(self, frame: pl.DataFrame) -> "Roles":
+        """With the frame's own names. The group and the weight are ignored as inputs."""
+        targets = target_names(frame, self.targets)
+
+        def other(wanted: str | None, flag: str) -> str | None:
+            name = None if wanted is None else column_named(frame, wanted)
+            if name in targets:
+                raise NeurotabError(f"{quoted(name)} is the target, so {flag} cannot name it.")
+            return name
+
+        group, weight = other(self.group, "--group"), other(self.weight, "--weight")
+        ignore = [other(name, "--ignore") for name in self.ignore] + [group, weight]
+        return Roles(
+            targets=targets,
+            categorical=[column_named(frame, name) for name in self.categorical],
+            ignore=[name for name in ignore if name is not None],
+            group=group,
+            weight=weight,
+            time=other(self.time, "--time"),
+        )
+
 
 def read_training(
-    reader: Reader, table: str, validation: str | None, roles: Roles, task: str | None
+    stream: TableStream, roles: Roles, task: str | None, scratch: str | None
 ) -> tuple[Data, Options]:
-    idle = [name for name in roles.ignore if name not in (roles.weight, roles.time)]
-    file = reader.read(table, text=[*roles.categorical, *idle])
-    frame, y = split_target(file.frame, roles.targets)
-
-    def other(wanted: str | None, flag: str) -> str | None:
-        name = None if wanted is None else column_named(file.frame, wanted)
-        if name is not None and name not in frame.columns:
-            raise NeurotabError(f"{quoted(name)} is the target, so {flag} cannot name it.")
-        return name
-
-    group, weight = other(roles.group, "--group"), other(roles.weight, "--weight")
-    ignore = [other(name, "--ignore") for name in roles.ignore] + [group, weight]
-    categorical = [column_named(file.frame, name) for name in roles.categorical]
+    """A long file is read again during the fit, so `stream` must stay open."""
+    file, pieces = stream.settle() if stream.long else next(iter(stream)), None
+    note(*([] if stream.long else file.notes))
+    roles = roles.in_frame(file.frame)
+    categorical = [name for name in roles.categorical if name not in roles.targets]
+    if stream.long:
+        note("The table may not fit in memory, so it is read in pieces and trained on from disk.")
+        with gathered_notes() as notes:
+            table = LongTable(stream, file, roles.targets, roles.weight)
+            held = [name for name in (roles.group, roles.weight, roles.time) if name is not None]
+            whole, pieces = table.study(held, roles.categorical, roles.ignore, scratch, notes)
+        frame, y = apart(whole, roles.targets)
+        frame = frame if held else whole  # a frame without columns would have no rows
+    else:
+        frame, y = split_target(file.frame, roles.targets)
     options = Options(
         task=task or _inferred_task(y),
-        categorical=[name for name in categorical if name in frame.columns],
-        ignore=[name for name in ignore if name is not None],
-        time=other(roles.time, "--time"),
+        categorical=categorical,
+        ignore=roles.ignore,
+        time=roles.time,
     )
     data = Data(
         table=frame,
         y=y,
-        sample_weight=None if weight is None else frame[weight],
-        groups=None if group is None else frame[group],
+        sample_weight=None if roles.weight is None else frame[roles.weight],
+        groups=None if roles.group is None else frame[roles.group],
         reading=file.reading,
+        pieces=pieces,
     )
-    if validation is not None:
-        like = Encoding.fit(
-            frame, categorical=options.categorical, ignore=options.ignore, reading=file.reading
-        )
-        held, held_y = split_target(
-            replace(reader, sheet=None).read(validation, like=like).frame, roles.targets
-        )
-        data = replace(data, validation_table=held, validation_y=held_y)
     return data, options
+
+
+def with_validation(data: Data, options: Options, reader: Reader, path: str, roles: Roles) -> Data:
+    file = replace(reader, sheet=None).read(path, like=encoding_of(data, options))
+    held, held_y = split_target(file.frame, roles.targets)
+    return replace(data, validation_table=held, validation_y=held_y)
 
 
 def _inferred_task(y: Any) -> str:

@@ -22,12 +22,19 @@ def run_together(jobs: Sequence[Callable[[], T]]) -> list[T]:
         return [jobs[0](), *(other.result() for other in others)]
 
 
-def thread_count(n_jobs: int | None) -> int:
-    """`n_jobs` as scikit-learn means it. In a joblib worker, "all cores" is its share."""
+def thread_count(n_jobs: int | None, cores: int | None = None) -> int:
+    """`n_jobs` as scikit-learn means it. In a joblib worker, "all cores" is its share.
+
+    `cores` are a cluster's, if the work goes to one.
+    """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise NeurotabError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     if n_jobs is None or n_jobs > 0:
         return int(n_jobs or 1)
+    return max(1, (cores or _own_share()) + 1 + int(n_jobs))
+
+
+def _own_share() -> int:
     cores = _cores()
     if (
         share := os.environ.get("OMP_NUM_THREADS", "")
@@ -38,7 +45,7 @@ def thread_count(n_jobs: int | None) -> int:
         and sys.modules["joblib"].parallel.get_active_backend()[0].nesting_level
     ):
         cores = 1
-    return max(1, cores + 1 + int(n_jobs))
+    return cores
 
 
 @cache

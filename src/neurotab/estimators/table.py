@@ -86,7 +86,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
                 data,
                 Options(task=self._task, **shaping),
                 seed=int(seed) % 2**32,
-                threads=thread_count(self.n_jobs),
+                threads=self.n_jobs,
                 time_limit=self.time_limit,
                 on_progress=on_progress,
             )

@@ -15,6 +15,7 @@ from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.network.nodes import Array
+from neurotab.training.disk import on_disk, store_beside
 from neurotab.training.starts import starting_weights
 
 if TYPE_CHECKING:
@@ -107,7 +108,18 @@ def assemble(net: "Net", problem: Problem, rows: Array, random: np.random.Genera
     graph.outputs = (graph.add(OUTPUT, output),)
 
     columns = [*([encoding.values] if encoding else []), targets, problem.weights[:, None]]
-    return Network(graph, term, np.hstack(columns, dtype=problem.rows.dtype), task, unit, encoding)
+    return Network(graph, term, _side(problem, columns), task, unit, encoding)
+
+
+def _side(problem: Problem, columns: list[Array]) -> Array:
+    """The columns side by side. If the rows are on disk, so are these."""
+    if not on_disk(problem.rows):
+        return np.hstack(columns, dtype=problem.rows.dtype)
+    parts = (
+        np.hstack([column[part] for column in columns], dtype=problem.rows.dtype)
+        for part in problem.policy.stretches(len(problem.rows))
+    )
+    return store_beside(problem.rows, parts)
 
 
 def loss_and_output(net: "Net", task: Task) -> tuple[Term, str]:

@@ -20,6 +20,7 @@ from neurotab.learners.problem import Problem
 from neurotab.model.model import CHUNK_VALUES, ROWS
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Input
+from neurotab.training.disk import gathered, on_disk
 from neurotab.training.trainer import History
 
 if TYPE_CHECKING:
@@ -128,6 +129,8 @@ def judged(learner: Learner, problem: Problem, rows: Array, held: Array, scope: 
 
 def score_rows(graph: Graph, problem: Problem, rows: Array) -> Array:
     predictor = Predictor(graph, problem.rows.dtype)
+    if on_disk(problem.rows) and len(rows):
+        return np.concatenate([predictor(part) for part in gathered(problem.rows, rows)])
     size = max(4096, CHUNK_VALUES // problem.rows.shape[1] // 4)
     chunks = (rows[start : start + size] for start in range(0, max(len(rows), 1), size))
     return np.concatenate([predictor(problem.rows[chunk]) for chunk in chunks])

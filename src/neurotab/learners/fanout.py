@@ -1,4 +1,4 @@
-"""Runs the jobs that a learner asks for, side by side."""
+"""Runs the jobs that a learner asks for, side by side, here or on a cluster."""
 
 import math
 import threading
@@ -9,15 +9,27 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 from neurotab.learners.base import Asks, T
+from neurotab.learners.checkpoint import Checkpoint
+from neurotab.learners.cluster import Cluster
 from neurotab.learners.job import Job, Trained
 from neurotab.training.watch import Watch
 
 
 class Fanout:
-    """`on_progress` gets the number of networks trained so far, with fractions, from any thread."""
+    """`on_progress` gets the number of networks trained so far, with fractions, from any thread.
 
-    def __init__(self, threads: int, on_progress: Callable[[float], None] = lambda _: None) -> None:
+    With a `cluster`, each thread here only waits for one of its cores.
+    """
+
+    def __init__(
+        self,
+        threads: int,
+        on_progress: Callable[[float], None] = lambda _: None,
+        cluster: Cluster | None = None,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
         self.threads, self.on_progress = threads, on_progress
+        self._cluster, self._checkpoint = cluster, checkpoint
         self._cancelled = threading.Event()
         self._finished = 0
         self._shares: list[float] = []
@@ -26,7 +38,10 @@ class Fanout:
         try:
             jobs = next(asks)
             while True:
-                jobs = asks.send(self._run_all(jobs))
+                results = self._run_all(jobs)
+                if self._cluster:
+                    self._cluster.forget(jobs)
+                jobs = asks.send(results)
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
 
@@ -37,7 +52,7 @@ class Fanout:
         for index, job in enumerate(jobs):
             turns = math.ceil(left[job.scope.family] / workers)
             left[job.scope.family] -= 1
-            calls.append(partial(self._run, job, index, turns, self.threads // workers))
+            calls.append(partial(self._run, jobs, index, turns, self.threads // workers))
         self._finished, self._shares = self._finished + len(self._shares), [0.0] * len(jobs)
         if workers == 1:
             return [call() for call in calls]
@@ -54,16 +69,22 @@ class Fanout:
                 pool.shutdown(cancel_futures=True)
                 raise
 
-    def _run(self, job: Job, index: int, turns: int, threads: int) -> Trained | None:
+    def _run(self, jobs: list[Job], index: int, turns: int, threads: int) -> Trained | None:
         """`turns` is how many jobs of this family one worker has yet to do, this one included."""
 
         def report(share: float) -> None:
             self._shares[index] = share
             self.on_progress(self._finished + sum(self._shares))
 
-        now, result = time.time(), None
-        if index == 0 or now < job.scope.deadline:  # the first always runs, so there is a model
+        job, checkpoint = jobs[index], self._checkpoint
+        file = checkpoint.file_of(job) if checkpoint else None
+        result, now = checkpoint.load(file) if checkpoint and file else None, time.time()
+        # The first always runs, so there is a model.
+        if result is None and (index == 0 or now < job.scope.deadline):
             deadline = now + (job.scope.deadline - now) / turns
-            result = job.run(Watch(deadline, threads, self._cancelled, report))
+            watch = Watch(deadline, threads, self._cancelled, report)
+            result = self._cluster.run(jobs, index, watch) if self._cluster else job.run(watch)
+            if checkpoint and file:
+                checkpoint.save(file, result)
         report(1)
         return result

@@ -11,6 +11,7 @@ from neurotab.model.model import ROWS
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import CURVE_OUTPUTS, Array
+from neurotab.training.disk import thinned
 from neurotab.training.scaling import scaling_of
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def add_features(
         if net.waves:
             embedded.append(graph.add("waves", _waves(net, plain[0], layout.numbers, random)))
         if net.ramps:
-            sample = problem.rows[rows[:: len(rows) // KNOT_ROWS + 1], : layout.numbers]
+            sample = problem.rows[thinned(problem.rows, rows, KNOT_ROWS), : layout.numbers]
             embedded.append(graph.add("ramps", _ramps(net, numbers, sample, random)))
     if layout.flags:
         plain.append(_take(graph, "flags", range(layout.numbers, first_code)))
@@ -84,7 +85,7 @@ def _scaled(graph: Graph, net: "Net", problem: Problem, rows: Array, numbers: st
         return graph.add("scaled", nodes.Sum((numbers,), activation="squash"))
     if net.scaling == "none":
         return graph.add("scaled", nodes.Scale((numbers,), layout.spread, layout.centre, pace=0))
-    sample = problem.rows[rows[:: len(rows) // SAMPLE_ROWS + 1], : layout.numbers]
+    sample = problem.rows[thinned(problem.rows, rows, SAMPLE_ROWS), : layout.numbers]
     return graph.add("scaled", nodes.Scale((numbers,), *scaling_of(sample, net.scaling), pace=0))
 
 

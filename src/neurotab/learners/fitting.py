@@ -4,25 +4,30 @@ import math
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from neurotab.engine.cpu.compiler import entry_point
+from neurotab.engine.threads import thread_count
 from neurotab.errors import NeurotabWarning
+from neurotab.files import FilePath
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Asks, Fitted, Learner, Member, Scope, judged, require_learner
+from neurotab.learners.checkpoint import Checkpoint
+from neurotab.learners.cluster import active_cluster
 from neurotab.learners.fanout import Fanout
 from neurotab.learners.net import Net
 from neurotab.learners.posing import Data, Options, Posed, pose
 from neurotab.learners.presets import PRESETS, preset
 from neurotab.learners.problem import REGRESSION_LOSSES
-from neurotab.learners.scoring import measure, measure_constant
+from neurotab.learners.tally import Comparison
 from neurotab.learners.uncertainty import calibrated, with_noise
+from neurotab.learners.worker import compile_for
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
-from neurotab.tables import leak_warnings
+from neurotab.tables import leak_warnings, take_rows
 from neurotab.training.descent import require_choice, require_number
 
 CURVE_POINTS = 64  # of each learning curve that the model's summary keeps
@@ -44,11 +49,17 @@ def fit_model(
     options: Options,
     *,
     seed: int = 0,
-    threads: int = 1,
+    threads: int | None = 1,
     time_limit: float | None = None,
+    checkpoint: FilePath | None = None,
     on_progress: Callable[[float], None] = lambda done: None,
 ) -> Result:
-    """`learner` may be the name of a preset. `on_progress` gets the share of the work done."""
+    """`learner` may be the name of a preset. `on_progress` gets the share of the work done.
+
+    `threads` is as `n_jobs`, and counts the cores of any Dask cluster that joblib is set to.
+    """
+    cluster = active_cluster()
+    threads = thread_count(threads, cluster.cores() if cluster else None)
     if isinstance(learner, str):
         require_choice("model", learner, PRESETS)
     nets = [] if isinstance(learner, str) else require_learner("model", learner).networks()
@@ -60,31 +71,37 @@ def fit_model(
     if isinstance(learner, str):
         learner = preset(learner, posed.problem, len(posed.kept))
 
-    began -= time.time()  # compiling is not counted
-    for name in ("train", "predict"):
-        entry_point(name, np.dtype(dtype))
-    began += time.time()
+    # Reading a file, compiling, and sending the table to a cluster are not counted.
+    spent = 0 if data.pieces else time.time() - began
+    kept = None if checkpoint is None else Checkpoint(checkpoint, posed, learner, seed, time_limit)
+    compile_for(dtype)
     limit, expected = time_limit or math.inf, len(learner.networks())
-    fanout = Fanout(
-        threads,
-        lambda done: on_progress(min(1, max(done / expected, (time.time() - began) / limit))),
-    )
-    scope = Scope(seed, deadline=began + TRAINING_TIME * limit, split_seed=seed)
-    fitted = fanout.complete(_fit(learner, posed, scope))
-    problem, outputs, graph = posed.problem, posed.outputs, fitted.graph
-    if fitted.held and problem.task.kind == "regression":
-        scope = replace(scope, deadline=began + limit)
-        graph, residuals = fanout.complete(with_noise(fitted, problem, scope))
-        outputs = replace(outputs, residuals=residuals)
+    with cluster.holding(posed.problem.rows) if cluster else nullcontext():
+        began = time.time() - spent
+
+        def report(done: float) -> None:
+            on_progress(min(1, max(done / expected, (time.time() - began) / limit)))
+
+        fanout = Fanout(threads, report, cluster, kept)
+        scope = Scope(seed, deadline=began + TRAINING_TIME * limit, split_seed=seed)
+        fitted = fanout.complete(_fit(learner, posed, scope))
+        problem, outputs, graph = posed.problem, posed.outputs, fitted.graph
+        if fitted.held and problem.task.kind == "regression":
+            scope = replace(scope, deadline=began + limit)
+            graph, residuals = fanout.complete(with_noise(fitted, problem, scope))
+            outputs = replace(outputs, residuals=residuals)
     doubts = [message for member in fitted.members for message in member.history.warnings]
-    if posed.encoding.named:
+    if pieces := data.pieces:
+        y = take_rows(data.y, pieces.sample_rows)
+        doubts += leak_warnings(posed.encoding, pieces.sample, posed.target, y)
+    elif posed.encoding.named:
         doubts += leak_warnings(posed.encoding, data.table, posed.target, data.y)
     for message in dict.fromkeys(doubts):
         warnings.warn(message, NeurotabWarning, stacklevel=3)
     graph = graph.with_arrays({key: array.astype(dtype) for key, array in graph.arrays().items()})
     summary = _summary(fitted, posed) | {"seconds": time.time() - began}
     model = Model(posed.encoding, posed.target, graph, outputs, dtype, summary)
-    return Result(model, fitted.members, _held_out(fitted, posed))
+    return Result(model, fitted.members, None if data.pieces else _held_out(fitted, posed))
 
 
 def _with_own_loss(options: Options, nets: list[Net]) -> Options:
@@ -96,7 +113,7 @@ def _with_own_loss(options: Options, nets: list[Net]) -> Options:
 
 
 def _fit(learner: Learner, posed: Posed, scope: Scope) -> Asks[Fitted]:
-    problem, rows, policy = posed.problem, np.arange(len(posed.kept)), posed.problem.policy
+    problem, rows, policy = posed.problem, posed.training_rows(), posed.problem.policy
     forward, first = policy.times is not None, scope
     if forward:  # leave time to train again through the last row
         first = replace(scope, deadline=0.4 * scope.deadline + 0.6 * time.time())
@@ -119,7 +136,7 @@ def _fit(learner: Learner, posed: Posed, scope: Scope) -> Asks[Fitted]:
 
 def _summary(fitted: Fitted, posed: Posed) -> dict[str, Any]:
     plain = replace(posed.problem, weights=posed.sample_weights)
-    constant = plain.constant_scores(np.arange(len(posed.kept)))
+    constant = plain.constant_scores(posed.training_rows())
     summary: dict[str, Any] = {
         "rows": len(posed.kept),
         "loss": posed.problem.task.loss,
@@ -131,10 +148,11 @@ def _summary(fitted: Fitted, posed: Posed) -> dict[str, Any]:
         "members": [_outline(member) for member in fitted.members],
     }
     if held := fitted.held:
-        judge = (posed.truth[held.rows], posed.sample_weights[held.rows])
-        names = posed.target.names
-        summary["cv_score"] = measure(posed.outputs, names, held.scores, *judge)
-        summary["baseline_score"] = measure_constant(posed.outputs, names, constant, *judge)
+        tally = Comparison(posed.outputs, posed.target.names, constant)
+        for part in posed.problem.policy.stretches(len(held.rows)):
+            rows = held.rows[part]
+            tally.add(held.scores[part], posed.truth[rows], posed.sample_weights[rows])
+        summary["cv_score"], summary["baseline_score"] = tally.results()
     return summary
 
 

@@ -11,6 +11,7 @@ from neurotab.learners.base import Scope, score_rows
 from neurotab.learners.problem import Problem
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
+from neurotab.training.disk import release, thinned
 from neurotab.training.epochs import Rows
 from neurotab.training.separation import fit_unless_separable
 from neurotab.training.trainer import History
@@ -42,7 +43,7 @@ class Job:
     def run(self, watch: Watch) -> Trained:
         began, net, problem = time.perf_counter(), self.net, self.problem
         rows, held = self.rows, self.rows[:0] if self.held is None else self.held
-        validation = held[:: len(held) // VALIDATION_ROWS + 1]
+        validation = thinned(problem.rows, held, VALIDATION_ROWS)
         # An absurd value sets a mean or a range alone. Squashed, it is harmless unless it is too
         # rare to learn from.
         most = {"robust": FEW_ABSURD_ROWS, "none": 0}.get(net.scaling, len(rows))
@@ -51,6 +52,7 @@ class Job:
             rows = sane if 2 * len(sane) > len(rows) else rows
             validation = validation[~np.isin(validation, problem.absurd_rows)]
         network = assemble(net, problem, rows, np.random.default_rng(self.scope.seed))
+        release(problem.rows, 0, problem.rows.shape[0] - 1)  # what its samples have mapped
         stops = net.early_stopping and len(validation)
         data = Rows(problem.rows, network.side, rows, validation if stops else None)
         descent, terms = net.descent(len(rows)), [network.term]

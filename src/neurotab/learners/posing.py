@@ -1,13 +1,15 @@
 """Turns a user's table, target and options into a problem for a learner."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from neurotab.engine.data import stacked
+from neurotab.engine.data import Matrix, stacked
 from neurotab.errors import NeurotabError
 from neurotab.learners.problem import REGRESSION_LOSSES, Problem, Task
 from neurotab.learners.splits import Policy, Split
@@ -17,6 +19,20 @@ from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 from neurotab.tables import Encoding, Reading, Target, as_table, row_count, take_rows, time_order
 from neurotab.training.descent import require_number
+from neurotab.training.disk import store
+
+STRETCH_ROWS = 500_000  # of a table on disk, the rows that are dealt or scored at a time
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """A table that is too long to hold, and has been studied already. No row has weight 0."""
+
+    encoding: Encoding
+    frames: Callable[[], Iterator[Any]]
+    sample: Any  # a frame
+    sample_rows: Array  # its rows' numbers
+    folder: str | None  # for the encoded rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +46,7 @@ class Data:
     validation_table: Any = None
     validation_y: Any = None
     reading: Reading | None = None  # of the file that the table came from
+    pieces: Pieces | None = None  # if given, `table` has only the columns that the options name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +77,9 @@ class Posed:
     truth: Array  # the targets in the user's units
     sample_weights: Array  # without class weights
 
+    def training_rows(self) -> Array:
+        return self.kept if len(self.kept) == self.count else np.arange(len(self.kept))
+
 
 def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
     table = as_table(data.table)
@@ -69,22 +89,25 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         raise NeurotabError(
             f"X and y have inconsistent numbers of samples: {count:,} rows and {len(truth):,}."
         )
-    weights = sample_weights(data.sample_weight, count)
-    kept = np.flatnonzero(weights)
-    policy = _policy(data, options, table, truth, target).within(kept, count)
+    weights, policy = _weights(data, count), _policy(data, options, table, truth, target)
+    if data.pieces:  # every byte that is kept for each row counts
+        kept = np.arange(count, dtype=np.int32 if count < 2**30 else np.int64)
+        policy = replace(policy, stretch=STRETCH_ROWS)
+    else:
+        kept = np.flatnonzero(weights)
+        policy = policy.within(kept, count)
     if isinstance(options.cv, Integral):  # only now, so that rows of weight 0 shift no fold
         require_number("cv", options.cv, 2, whole=True)
-        folds = policy.partition(np.arange(len(kept)), int(options.cv), seed)
+        folds = policy.partition(np.arange(len(kept), dtype=kept.dtype), int(options.cv), seed)
         policy = replace(policy, given=tuple(folds))
     if len(kept) < count:
         table, truth, weights = take_rows(table, kept), truth[kept], weights[kept]
-    weights = weights / weights.mean()
-    encoding = Encoding.fit(
-        table, categorical=options.categorical, ignore=options.ignore, reading=data.reading
-    )
-    rows = encode_rows(encoding, table, dtype)
+    if data.sample_weight is not None:
+        weights = weights / weights.mean()
+    encoding = encoding_of(replace(data, table=table), options)
     task, outputs = _task(target, options, truth, weights)
     by_class = class_weights(options.class_weight, target, truth, weights)
+    more = None
 
     if data.validation_table is not None:
         more, more_truth = (
@@ -93,20 +116,48 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         )
         if more.shape[0] != len(more_truth) or not len(more_truth):
             raise NeurotabError("X_val and y_val must have the same number of rows, at least one.")
-        rows, truth = stacked(rows, more), np.vstack([truth, more_truth])
+        truth = np.vstack([truth, more_truth])
         weights = np.r_[weights, np.ones(len(more_truth))]
         groups = policy.groups
         if groups is not None:
             groups = np.r_[groups, groups.max() + 1 + np.arange(len(more_truth))]
-        policy = Policy(truth[:, 0], groups, validation=np.arange(len(kept), len(truth)))
+        later = np.arange(len(kept), len(truth))
+        policy = Policy(truth[:, 0], groups, validation=later, stretch=policy.stretch)
+    rows = _encoded(encoding, data.pieces or table, more, dtype)
+    if rows.shape[0] != len(truth):
+        raise NeurotabError("The file changed while it was being read.")
 
     emphasis = weights
     if by_class is not None:
         emphasis = weights * np.maximum(by_class[truth[:, 0].astype(np.intp)], 1e-12)
         emphasis /= emphasis[: len(kept)].mean()
     layout = encoding.layout if encoding.layout.width else replace(encoding.layout, flags=1)
-    problem = Problem(rows, layout, task, (truth - task.centre) / task.spread, emphasis, policy)
+    targets = (truth - task.centre) / task.spread if task.kind == "regression" else truth
+    problem = Problem(rows, layout, task, targets, emphasis, policy)
     return Posed(problem, encoding, target, outputs, count, kept, truth, weights)
+
+
+def encoding_of(data: Data, options: Options) -> Encoding:
+    if data.pieces:
+        return data.pieces.encoding
+    return Encoding.fit(
+        data.table, categorical=options.categorical, ignore=options.ignore, reading=data.reading
+    )
+
+
+def _weights(data: Data, count: int) -> Array:
+    if data.pieces and data.sample_weight is None:
+        return np.broadcast_to(1.0, count)
+    return sample_weights(data.sample_weight, count)
+
+
+def _encoded(encoding: Encoding, table: Any, more: Matrix | None, dtype: str) -> Matrix:
+    """The table's rows, and below them any `more`."""
+    if isinstance(table, Pieces):
+        parts = (encode_rows(encoding, frame, dtype) for frame in table.frames())
+        return store(chain(parts, [] if more is None else [more]), table.folder)
+    rows = encode_rows(encoding, table, dtype)
+    return rows if more is None else stacked(rows, more)
 
 
 def _policy(data: Data, options: Options, table: Any, truth: Array, target: Target) -> Policy:

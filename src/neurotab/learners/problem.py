@@ -12,6 +12,7 @@ from neurotab.network import losses
 from neurotab.network.losses import Loss
 from neurotab.network.nodes import Array
 from neurotab.tables.layout import CLIP, Layout
+from neurotab.training.disk import spans
 
 REGRESSION_LOSSES = ("squared", "quantile", "poisson")
 
@@ -57,19 +58,27 @@ class Problem:
     policy: Policy
 
     def loss(self, rows: Array, scores: Array) -> float:
-        values = self.task.row_losses(scores, self.targets[rows])
-        return float(np.average(values, weights=self.weights[rows]))
+        total = weight = 0.0
+        for part in self.policy.stretches(len(rows)):
+            weights = self.weights[rows[part]]
+            total += (self.task.row_losses(scores[part], self.targets[rows[part]]) * weights).sum()
+            weight += weights.sum()
+        return float(total / weight)
 
     def mean_target(self, rows: Array) -> Array:
         """(width,): for classes, their shares, pulled a little away from 0 and 1."""
-        weights, width = self.weights[rows], self.task.width
-        if self.task.kind == "multiclass":
-            sums = np.bincount(self.targets[rows, 0].astype(np.intp), weights, width)
-        else:
-            sums = (self.targets[rows] * weights[:, None]).sum(axis=0)
+        width = self.task.width
+        sums, weight = np.zeros(width), 0.0
+        for part in self.policy.stretches(len(rows)):
+            targets, weights = self.targets[rows[part]], self.weights[rows[part]]
+            if self.task.kind == "multiclass":
+                sums += np.bincount(targets[:, 0].astype(np.intp), weights, width)
+            else:
+                sums += (targets * weights[:, None]).sum(axis=0)
+            weight += weights.sum()
         if self.task.kind == "regression":
-            return sums / weights.sum()  # type: ignore[no-any-return]
-        return (sums + 0.5 / max(width, 2)) / (weights.sum() + 0.5)  # type: ignore[no-any-return]
+            return sums / weight
+        return (sums + 0.5 / max(width, 2)) / (weight + 0.5)
 
     def constant_scores(self, rows: Array) -> Array:
         """(width,): the scores of a model that knows only the targets' mean."""
@@ -81,10 +90,12 @@ class Problem:
     @cached_property
     def absurd_rows(self) -> Array:
         """Those with a number so far out that the encoding clipped it."""
-        if is_sparse(self.rows) or not self.layout.numbers:
-            return np.zeros(0, np.intp)
-        numbers = self.rows[:, : self.layout.numbers]
-        return np.flatnonzero(np.maximum(numbers.max(axis=1), -numbers.min(axis=1)) >= CLIP)
+        found = [np.zeros(0, np.intp)]
+        for span in () if is_sparse(self.rows) or not self.layout.numbers else spans(self.rows):
+            numbers = self.rows[span, : self.layout.numbers]
+            if max(numbers.max(), -numbers.min()) >= CLIP:
+                found.append(span.start + np.flatnonzero(np.abs(numbers).max(axis=1) >= CLIP))
+        return np.concatenate(found)
 
     def on_scores(self, rows: Array, scores: Array, with_columns: bool) -> "Problem":
         """The same problem on `rows` alone, with `scores` as its first or its only columns."""

@@ -19,6 +19,7 @@ def measure(
     scores: Array,
     truth: Array,
     weights: Array | None = None,
+    with_auc: bool = True,
 ) -> dict[str, Any]:
     """Judge a graph's `scores` against `truth` from `Target.encode`.
 
@@ -41,13 +42,17 @@ def measure(
         losses = Task(outputs.kind, own.shape[1], "cross_entropy").row_losses(own, y[:, None])
         result = {"log_loss": mean(losses), "accuracy": mean(guess == y)}
         if (
-            outputs.kind != "multiclass"
+            with_auc
+            and outputs.kind != "multiclass"
             and len(np.unique(y if weights is None else y[weights > 0])) > 1
         ):
             result["auc"] = float(roc_auc_score(y, own[:, 0], sample_weight=weights))
         return result
 
-    each = [one(column) for column in range(len(names))]
+    return over_outputs(names, [one(column) for column in range(len(names))])
+
+
+def over_outputs(names: tuple[str, ...], each: list[dict[str, float]]) -> dict[str, Any]:
     if len(each) == 1:
         return each[0]
     shared = [key for key in each[0] if all(key in result for result in each)]

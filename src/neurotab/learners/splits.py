@@ -1,7 +1,8 @@
 """The one policy by which rows are held out: for stopping, bagging, stacking and encoding."""
 
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,12 @@ class Policy:
     times: Array | None = None  # (n,): training rows come strictly before held-out ones
     given: tuple[Split, ...] = ()  # from the user's splitter
     validation: Array | None = None  # the rows of the user's validation table
+    stretch: int | None = None  # for a table on disk: the rows that are worked on at a time
+    _last: dict[str, Any] = field(default_factory=dict, init=False)  # what `folds` last dealt
+
+    def stretches(self, count: int) -> Iterator[slice]:
+        size = self.stretch or max(count, 1)
+        return (slice(start, start + size) for start in range(0, max(count, 1), size))
 
     def within(self, rows: Array, count: int) -> "Policy":
         """The policy of a problem made of `rows`, out of `count`, numbered again from 0."""
@@ -24,13 +31,17 @@ class Policy:
         numbers[rows] = np.arange(len(rows))
         given = tuple((numbers[a], numbers[b]) for a, b in self._given_within(rows))
         groups, times = (None if v is None else v[rows] for v in (self.groups, self.times))
-        return Policy(self.strata[rows], groups, times, given)
+        return Policy(self.strata[rows], groups, times, given, stretch=self.stretch)
 
     def folds(self, rows: Array, count: int, seed: int) -> list[Split]:
         """Splits for judging models of `rows`. None at all if the rows cannot be split."""
         if self.validation is not None:
             return [(rows, self.validation)] * count
-        return self._given_within(rows) or self.partition(rows, count, seed)
+        last = self._last.get("folds")  # the bags of a stack ask alike, and share one copy
+        if last is None or last[0] is not rows or last[1] != (count, seed):
+            splits = self._given_within(rows) or self.partition(rows, count, seed)
+            last = self._last["folds"] = rows, (count, seed), splits
+        return list(last[2])
 
     def holdout(self, rows: Array, share: float, seed: int) -> Split | None:
         if self.validation is not None or self.given:
@@ -40,7 +51,10 @@ class Policy:
         else:
             groups, count = self._dealt(rows, max(2, round(1 / share)), seed)
             # Every time that the running total of `share` passes a whole number, hold one out.
-            held = np.floor((groups + 1) * share + 0.5) > np.floor(groups * share + 0.5)
+            held = np.empty(len(rows), bool)
+            for part in self.stretches(len(rows)):
+                before, after = (np.floor((groups[part] + k) * share + 0.5) for k in (0, 1))
+                held[part] = after > before
             held = held if 0 < held.sum() < len(rows) else groups == 0
             splits = [(rows[~held], rows[held])] if count > 1 else []
         return splits[-1] if splits else None
@@ -84,9 +98,12 @@ class Policy:
             for cut, end in zip(cuts, ends, strict=True)
         ]
 
+    def _are_ungrouped(self, rows: Array) -> bool:
+        return self.groups is None and bool((rows[1:] > rows[:-1]).all())
+
     def _group_numbers(self, rows: Array) -> tuple[Array, int]:
         """A row that a bootstrap drew twice is one group with itself."""
-        if self.groups is None and (np.diff(rows) > 0).all():
+        if self._are_ungrouped(rows):
             return np.arange(len(rows)), len(rows)
         names = rows if self.groups is None else self.groups[rows]
         distinct, numbers = np.unique(names, return_inverse=True)
@@ -94,6 +111,11 @@ class Policy:
 
     def _dealt(self, rows: Array, hands: int, seed: int) -> tuple[Array, int]:
         """Each row's group, numbered so that `hands` neighbours are alike in size and stratum."""
+        if self.stretch and len(rows) > self.stretch and self._are_ungrouped(rows):
+            places = np.empty_like(rows)
+            for part in self.stretches(len(rows)):
+                places[part] = part.start + self._dealt(rows[part], hands, seed + part.start)[0]
+            return places, len(rows)
         groups, count = self._group_numbers(rows)
         random, sizes = np.random.default_rng(seed), np.bincount(groups)
         order = random.permutation(count)

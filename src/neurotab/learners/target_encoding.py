@@ -1,15 +1,19 @@
 """Each level of a category as the mean target of its rows and their number."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neurotab.learners.problem import Problem
+from neurotab.learners.splits import Policy
 from neurotab.network.nodes import Array
+from neurotab.training.disk import gathered, on_disk, spans, store_beside
 
 PRIOR_ROWS = 3.0  # a level's mean is pulled towards the overall mean as if by this many rows
 MOST_OUTPUTS = 8  # of many classes, the commonest
 FOLDS = 10
+DISK_SAMPLE_ROWS = 1_000_000  # of a table on disk, the rows that the statistics come from
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class TargetEncoding:
         cls, problem: Problem, rows: Array, levels: dict[int, int], seed: int
     ) -> "TargetEncoding":
         """`levels` gives the number of levels in each code column to encode."""
+        if on_disk(problem.rows):
+            return cls._from_sample(problem, rows, levels, seed)
         outputs = np.argsort(-problem.mean_target(rows), kind="stable")[:MOST_OUTPUTS]
         targets = problem.targets
         targets = targets == outputs if problem.task.kind == "multiclass" else targets[:, outputs]
@@ -43,6 +49,36 @@ class TargetEncoding:
             tables.append(whole)
             values.append(encoded)
         return cls(np.vstack(tables), tuple(map(len, tables)), np.hstack(values))
+
+    @classmethod
+    def _from_sample(
+        cls, problem: Problem, rows: Array, levels: dict[int, int], seed: int
+    ) -> "TargetEncoding":
+        """A row outside the sample is in no statistic, so it can read the whole table."""
+        columns, matrix = list(levels), problem.rows
+        chosen = np.random.default_rng(seed).random(len(rows), np.float32)
+        sample = np.unique(rows[chosen * len(rows) < DISK_SAMPLE_ROWS])
+        policy = problem.policy
+        groups, times = (None if v is None else v[sample] for v in (policy.groups, policy.times))
+        inner = replace(
+            problem,
+            rows=np.concatenate([part[:, columns] for part in gathered(matrix, sample)]),
+            targets=problem.targets[sample],
+            weights=problem.weights[sample],
+            policy=Policy(policy.strata[sample], groups, times),
+        )
+        fitted = cls.fit(inner, np.arange(len(sample)), dict(enumerate(levels.values())), seed)
+        starts = np.cumsum([0, *fitted.sizes[:-1]])
+
+        def values() -> Iterator[Array]:
+            for span in spans(matrix):
+                part = fitted.table[matrix[span, columns].astype(np.intp) + starts]
+                part = part.reshape(len(part), -1)
+                own = slice(*np.searchsorted(sample, np.array([span.start, span.stop], rows.dtype)))
+                part[sample[own] - span.start] = fitted.values[own]
+                yield part
+
+        return replace(fitted, values=store_beside(matrix, values()))
 
 
 def _statistics(codes: Array, terms: Array, size: int) -> Array:

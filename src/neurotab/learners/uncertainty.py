@@ -12,6 +12,7 @@ from neurotab.learners.problem import Problem, Task
 from neurotab.model.model import ROWS
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat, Sum
+from neurotab.training.disk import thinned
 
 CALIBRATION_VALUES = 200_000
 TEMPERATURE_PRIOR = 2.0  # a penalty on log(factor)², in rows' worth of loss
@@ -50,8 +51,9 @@ def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Gra
     Also returns the quantiles of held-out errors over that size, which set an interval's ends.
     """
     assert fitted.held is not None
-    stride = len(fitted.held.rows) // NOISE_ROWS + 1
-    rows, scores = fitted.held.rows[::stride], fitted.held.scores[::stride]
+    held = fitted.held
+    chosen = thinned(problem.rows, np.arange(len(held.rows), dtype=held.rows.dtype), NOISE_ROWS)
+    rows, scores = held.rows[chosen], held.scores[chosen]
     errors = problem.targets[rows] - scores
     typical = np.abs(errors).mean(axis=0) + 1e-12
     dense = not is_sparse(problem.rows)

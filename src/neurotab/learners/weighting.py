@@ -19,9 +19,9 @@ def per_row(name: str, values: Any, count: int) -> Array:
     return array
 
 
-def sample_weights(given: Any, count: int) -> Array:
+def checked_weights(given: Any, count: int) -> Array:
     if given is None:
-        return np.ones(count)
+        return np.broadcast_to(1.0, count)  # takes no memory
     try:
         weights = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -29,6 +29,11 @@ def sample_weights(given: Any, count: int) -> Array:
     weights = per_row("sample_weight", weights, count)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise NeurotabError("The row weights must be numbers that are not negative, with no gaps.")
+    return weights
+
+
+def sample_weights(given: Any, count: int) -> Array:
+    weights = checked_weights(given, count)
     if not weights.any():
         raise NeurotabError("The row weights are all zero, so there is nothing to fit.")
     # Rounded, so that multiplying every weight by a constant changes nothing.

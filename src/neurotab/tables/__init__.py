@@ -2,7 +2,8 @@
 
 from neurotab.tables.column import Column
 from neurotab.tables.encoding import Encoding
-from neurotab.tables.file.reading import TableFile, read_file, read_table
+from neurotab.tables.file.reading import read_file, read_table
+from neurotab.tables.file.request import TableFile
 from neurotab.tables.file.writing import check_output, write_table
 from neurotab.tables.frames import as_table, column_names, row_count, take_rows
 from neurotab.tables.layout import Layout

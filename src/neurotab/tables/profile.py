@@ -31,12 +31,12 @@ _AXIS_NAME = re.compile(
 def profile(name: str, cells: Cells, known: Spelling, *, categorical: bool, named: bool) -> Column:
     """`named` says that the table is a frame: an array's numbers are taken as they come."""
     if categorical or (isinstance(cells, Text) and cells.declared):
-        return _categories(name, as_text(cells), insist=categorical)
+        return categories(name, as_text(cells), insist=categorical)
     kind: Kind
     if isinstance(cells, Text):
         parsed = interpret(cells, name, known)
         if parsed is None:
-            return _categories(name, cells, insist=False)
+            return categories(name, cells, insist=False)
         kind, values, known = parsed.kind, parsed.values, parsed.spelling
     elif isinstance(cells, Moments):
         kind, values = cells.kind, cells.seconds
@@ -120,8 +120,14 @@ def _is_row_number(column: Column, values: Numbers) -> bool:
         return False
     if _ID_NAME.fullmatch(column.name):  # in any order and with holes, as after a random split
         return bool((values == np.floor(values)).all())
-    counts_rows = column.low in (0, 1) and (values == column.low + np.arange(rows)).all()
-    return bool(counts_rows) and not _AXIS_NAME.fullmatch(column.name)
+    return counts_rows(column, values, np.arange(rows))
+
+
+def counts_rows(column: Column, values: Numbers, numbers: Numbers) -> bool:
+    """Whether the values are 1, 2, 3... or 0, 1, 2..., given their rows' numbers from 0."""
+    if len(values) < _FEW or column.low not in (0, 1) or _AXIS_NAME.fullmatch(column.name):
+        return False
+    return bool((values == column.low + numbers).all())
 
 
 def count_labels(text: Text) -> tuple[Counter[str], dict[str, str], bool]:
@@ -144,12 +150,12 @@ def _as_ids(name: str, text: Text) -> Column | None:
     counts = text.counts()
     is_gap = np.fromiter(map(TEXT_GAPS.__contains__, map(str.strip, text.labels)), bool)
     gaps, distinct = int(counts[is_gap].sum()), int(np.count_nonzero(counts[~is_gap]))
-    if distinct < max(_FEW, 0.95 * (len(text.index) - gaps)):
+    if distinct < max(_FEW, 0.95 * (counts.sum() - gaps)):
         return None
     return Column(name, "category", UNIQUE_TEXT, gaps, distinct)
 
 
-def _categories(name: str, text: Text, *, insist: bool) -> Column:
+def categories(name: str, text: Text, *, insist: bool) -> Column:
     if not insist and (ids := _as_ids(name, text)):
         return ids
     counts, level_of, case_matters = count_labels(text)

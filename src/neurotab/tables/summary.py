@@ -11,6 +11,7 @@ from neurotab.tables.cells import Cells, Moments, Text, as_text
 from neurotab.tables.column import Column
 from neurotab.tables.labels import GAP, tidy_label
 from neurotab.tables.messages import counted, listed, quoted, terminal_safe
+from neurotab.tables.notes import CountedNote
 from neurotab.tables.profile import IGNORED
 
 _EXAMPLE_ROWS = 1000
@@ -79,11 +80,9 @@ def category_notes(column: Column, cells: Cells, codes: NDArray[np.int32]) -> li
     notes = _new_gaps(column, unknown.pop(GAP, 0))
     if unknown:
         had_rare = column.distinct > len(set(column.levels) - {GAP})
-        notes.append(
-            f"Column {quoted(column.name)} has {counted(unknown.total(), 'row')} with a category "
-            f"{'rare or ' * had_rare}unseen in training "
-            f"({listed([label for label, _ in unknown.most_common()], 3)})."
-        )
+        what = f"with a category {'rare or ' * had_rare}unseen in training"
+        labels = [label for label, _ in unknown.most_common()]
+        notes.append(_column_has(column.name, unknown.total(), "row", f" {what}", labels))
     return notes
 
 
@@ -102,21 +101,24 @@ def quantity_notes(column: Column, cells: Cells) -> list[str]:
         margin = min((column.high - column.low) / 2, 10 * max(column.spread, default=0.0))
         far = int(((values < column.low - margin) | (values > column.high + margin)).sum())
         if far:
-            notes.append(
-                f"Column {quoted(column.name)} has {counted(far, 'row')} far outside the "
-                f"training range of {_range(column)}."
-            )
+            what = f" far outside the training range of {_range(column)}"
+            notes.append(_column_has(column.name, far, "row", what))
     return notes
 
 
 def stray_note(name: str, kind: str, cells: int, words: Sequence[str]) -> str:
-    return (
-        f"Column {quoted(name)} has {counted(cells, 'value')} that cannot be read as a {kind}, "
-        f"taken as gaps ({listed(words, 3)})."
-    )
+    what = f" that cannot be read as a {kind}, taken as gaps"
+    return _column_has(name, cells, "value", what, words)
+
+
+def _column_has(name: str, count: int, noun: str, what: str, examples: Sequence[str] = ()) -> str:
+    def words(count: int, shown: str) -> str:
+        return f"Column {quoted(name)} has {counted(count, noun)}{what}{shown and f' ({shown})'}."
+
+    return CountedNote((name, what), count, words, examples)
 
 
 def _new_gaps(column: Column, gaps: int) -> list[str]:
     if column.gaps or not gaps:
         return []
-    return [f"Column {quoted(column.name)} has {counted(gaps, 'gap')}, and had none in training."]
+    return [_column_has(column.name, gaps, "gap", ", and had none in training")]

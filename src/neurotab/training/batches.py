@@ -2,23 +2,35 @@
 
 import numpy as np
 
+from neurotab.engine.data import Matrix
 from neurotab.network.nodes import Array
+from neurotab.training.blocks import Windows
+from neurotab.training.disk import on_disk
 
 
 class Batches:
     """An endless stream of batches of `rows`.
 
     Shuffled epochs run into each other, so every batch is full. Unshuffled ones each end with
-    the remainder.
+    the remainder. If `inputs`, the matrix that is read, is on disk, shuffling goes by blocks.
     """
 
-    def __init__(self, rows: Array, size: int | None, random: np.random.Generator | None) -> None:
+    def __init__(
+        self,
+        rows: Array,
+        size: int | None,
+        random: np.random.Generator | None,
+        inputs: Matrix = None,
+    ) -> None:
         self.rows, self.size = rows, min(size or len(rows), len(rows))
         self.random = random if self.size < len(rows) else None
         per_epoch = len(rows) / self.size
         self.per_epoch = per_epoch if self.random else float(np.ceil(per_epoch))
         self._taken = 0
         self._waiting = rows[:0]
+        self._windows = None
+        if self.random and on_disk(inputs):
+            self._windows = Windows(inputs, rows, self.random)
 
     def take(self, count: int) -> tuple[Array, Array]:
         """The rows of the next `count` batches, and the `count` + 1 bounds between them."""
@@ -29,11 +41,14 @@ class Batches:
             epochs, within = np.divmod(steps, int(self.per_epoch))
             bounds = epochs * len(self.rows) + within * self.size
         bounds -= bounds[0]
-        epochs_short = -((len(self._waiting) - bounds[-1]) // len(self.rows))
-        if epochs_short > 0:
-            self._waiting = np.concatenate(
-                [self._waiting, *(self._epoch() for _ in range(epochs_short))]
-            )
+        if self._windows:
+            self._windows.release_earlier()
+        parts, short = [self._waiting], int(bounds[-1]) - len(self._waiting)
+        while short > 0:
+            parts.append(self._windows.next() if self._windows else self._epoch())
+            short -= len(parts[-1])
+        if len(parts) > 1:
+            self._waiting = np.concatenate(parts)
         order, self._waiting = self._waiting[: bounds[-1]], self._waiting[bounds[-1] :]
         return order, bounds
 

@@ -67,7 +67,7 @@ def _attempt(
     runner = trainer.runner(Rule[descent.optimizer], rows.inputs, rows.side, watch.threads)
     scorer = trainer.runner(None, rows.inputs, rows.side, watch.threads)
     random = np.random.default_rng(seed) if descent.shuffle else None
-    batches = Batches(rows.training, descent.batch_size, random)
+    batches = Batches(rows.training, descent.batch_size, random, rows.inputs)
     planned = total = max(
         math.ceil(descent.epochs * batches.per_epoch - 1e-9), descent.min_steps, 1
     )

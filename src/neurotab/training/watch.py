@@ -20,9 +20,12 @@ class Watch:
 
     def report(self, done: float) -> None:
         """Call about every 100 ms with the share of this fit that is done."""
+        self.check()
+        self.on_progress(done)
+
+    def check(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled
-        self.on_progress(done)
 
     def seconds_left(self) -> float:
         return self.deadline - time.time()

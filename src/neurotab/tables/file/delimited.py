@@ -22,16 +22,25 @@ _CHUNK_CELLS = 1_000_000
 _ONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
 
 
-def split_text(text: str, separator: str | None) -> Grid:
+def split_text(text: str, separator: str | None, rows_before: int = 0) -> Grid:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = [line for line in islice(io.StringIO(text[:4_000_000]), _SAMPLE_LINES) if line.strip()]
+    lines = _first_lines(text)
     separator = separator or _separator(lines)
     if separator == " ":
         text = re.sub(r"(?m) +$", "", text)
     width = _usual_width(lines, separator)[0]
     check_width(width)
-    return _split_regular(text, separator, width) or _split_ragged(text, separator)
+    return _split_regular(text, separator, width) or _split_ragged(text, separator, rows_before)
+
+
+def separator_of(text: str) -> str:
+    lines = _first_lines(text.lstrip("\n"))
+    return _separator(lines) if lines else ","
+
+
+def _first_lines(text: str) -> list[str]:
+    return [line for line in islice(io.StringIO(text[:4_000_000]), _SAMPLE_LINES) if line.strip()]
 
 
 def _rows(lines: list[str] | io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:
@@ -81,7 +90,7 @@ def _split_regular(text: str, separator: str, width: int) -> Grid | None:
     return Grid(stripped(cells), separator)
 
 
-def _split_ragged(text: str, separator: str) -> Grid:
+def _split_ragged(text: str, separator: str, rows_before: int) -> Grid:
     reader = _rows(io.StringIO(text), separator, strict=True)
     chunks: list[pl.DataFrame] = []
     fields: list[int] = []
@@ -90,8 +99,9 @@ def _split_ragged(text: str, separator: str) -> Grid:
         try:
             rows.extend(islice(reader, _CHUNK_CELLS // max(fields[-100:], default=99) + 1))
         except csv.Error:
+            row = rows_before + len(fields) + len(rows) + 1
             raise NeurotabError(
-                f"Row {len(fields) + len(rows) + 1:,} has a quotation mark that is not closed where"
+                f"Row {row:,} has a quotation mark that is not closed where"
                 ' its field ends: close it, or write a mark inside quotes twice ("").'
             ) from None
         if not rows:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from neurotab.errors import NeurotabError
-from neurotab.tables.file.grid import Grid
+from neurotab.tables.file.grid import Grid, Place
 from neurotab.tables.file.header import (
     SAMPLE_ROWS,
     Body,
@@ -18,8 +18,9 @@ from neurotab.tables.file.header import (
     find_known_header,
 )
 from neurotab.tables.labels import is_number_gap
-from neurotab.tables.messages import counted, listed, quoted
+from neurotab.tables.messages import counted, quoted
 from neurotab.tables.names import unique_names
+from neurotab.tables.notes import CountedNote
 
 Mask = NDArray[np.bool_]
 Counts = NDArray[np.integer]  # per row, its filled cells
@@ -60,7 +61,7 @@ def cut_table(
     names = None if found is None else sample[found]
     start = top + (first if found is None else found + 1)
 
-    keep = np.ones(cells.height, dtype=bool)
+    keep = np.arange(cells.height) >= grid.place.lead
     if found is not None:
         keep[top + found] = False
 
@@ -69,27 +70,34 @@ def cut_table(
         keep[rows] = False
         if len(rows):
             example = next((cell for cell in cells.row(int(rows[0])) if cell), None)
-            notes.append(
-                f"Skipped {counted(len(rows), 'row')} {what} (row "
-                f"{listed((rows + 1).tolist(), 3, quote=False)}"
-                f"{f': {quoted(example, 40)}' if example else ''})."
-            )
+            cell = f": {quoted(example, 40)}" if example else ""
+
+            def words(count: int, shown: str) -> str:
+                return f"Skipped {counted(count, 'row')} {what} (row {shown}{cell})."
+
+            notes.append(CountedNote(what, len(rows), words, _in_file(grid, rows)))
 
     drop(sizes == 0, "without values")
     drop(np.arange(cells.height) < start, "above the table")
     repeats = np.zeros_like(keep) if names is None else _equal_rows(cells, names)
     drop(repeats, "repeating the header")
     drop(_labels_rows(cells, body, repeats, start, names), "of units or further names")
-    drop(_footer(grid, cells, body, sizes, start), "below the table")
+    if grid.place.last:
+        drop(_footer(grid, cells, body, sizes, start), "below the table")
     drop(_headings(grid, cells, body, sizes, repeats), "of headings or comments")
-    if not keep.any():
+    if not keep.any() and grid.place == Place():
         raise NeurotabError("The file has column names but no rows of data.")
 
     table = cells.filter(pl.Series(keep))
-    if grid.fields is not None:
+    if grid.fields is not None and keep.any():
         header_fields = None if found is None else int(grid.fields[top + found])
         names = _check_fields(grid, keep, header_fields, names, notes)
     return _named(table, names, notes), names is not None
+
+
+def _in_file(grid: Grid, positions: NDArray[np.intp]) -> list[int]:
+    """The rows' numbers, from 1."""
+    return (positions + grid.place.offset + 1).tolist()  # type: ignore[no-any-return]
 
 
 def _has_content(column: pl.Series) -> bool:
@@ -193,17 +201,21 @@ def _check_fields(
     for position in np.flatnonzero(keep & (grid.fields > expected)).tolist():
         if any(c.isalnum() for cell in grid.cells.row(position)[expected:] for c in cell or ""):
             raise NeurotabError(
-                f"Row {position + 1:,} has {grid.fields[position]} fields where {expected} are "
-                f"expected: put quotes around any value that holds {quoted(grid.separator)}, or "
-                "name the right separator with --separator (separator=)."
+                f"Row {position + grid.place.offset + 1:,} has {grid.fields[position]} fields "
+                f"where {expected} are expected: put quotes around any value that holds "
+                f"{quoted(grid.separator)}, or name the right separator with --separator "
+                "(separator=)."
             )
     needed = min(expected, len(names)) if names else expected
-    short = (np.flatnonzero(keep & (grid.fields < needed)) + 1).tolist()
-    if short:
-        notes.append(
-            f"{counted(len(short), 'row')} had fewer than {needed} fields, and the last columns "
-            f"were taken as gaps (row {listed(short, 3, quote=False)})."
+
+    def words(count: int, shown: str) -> str:
+        return (
+            f"{counted(count, 'row')} had fewer than {needed} fields, and the last columns were "
+            f"taken as gaps (row {shown})."
         )
+
+    if short := _in_file(grid, np.flatnonzero(keep & (grid.fields < needed))):
+        notes.append(CountedNote("short rows", len(short), words, short))
     return names
 
 

@@ -1,40 +1,17 @@
-"""Reading a table file as the command line does."""
+"""Reading a whole table file as the command line does."""
 
-import os
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from neurotab.errors import NeurotabError, NeurotabWarning
+from neurotab.errors import NeurotabWarning
 from neurotab.files import FilePath
-from neurotab.tables.cells import as_text, from_polars, without_pattern
-from neurotab.tables.codes import are_digit_codes
-from neurotab.tables.column import Column
-from neurotab.tables.encoding import Encoding
-from neurotab.tables.file.conventions import Expectations, type_columns
-from neurotab.tables.file.extent import cut_table
-from neurotab.tables.file.grid import Grid
-from neurotab.tables.file.sources import open_source
-from neurotab.tables.file.typed import kind_of
+from neurotab.tables.file.request import Markers, Request, TableFile, typed_file
 from neurotab.tables.frames import open_table
-from neurotab.tables.labels import label_of
-from neurotab.tables.limits import check_width
-from neurotab.tables.messages import quoted, terminal_safe
-from neurotab.tables.names import ColumnChoice, find_columns, locate, unique_names
+from neurotab.tables.names import ColumnChoice
 from neurotab.tables.provenance import remember
-from neurotab.tables.spelling import DateOrder, DecimalMark, Reading, Spelling
-
-Markers = str | float | Iterable[str | float] | None
-
-
-@dataclass(frozen=True)
-class TableFile:
-    frame: pl.DataFrame
-    notes: list[str]  # rows skipped, words taken as gaps, and the like
-    reading: Reading
+from neurotab.tables.spelling import DateOrder, DecimalMark
 
 
 def read_table(
@@ -52,6 +29,7 @@ def read_table(
 ) -> pl.DataFrame:
     """Read CSV, Parquet, Excel or JSON Lines ("-" is standard input), numbers as numbers.
 
+    A folder of Parquet files is one table.
     Rows skipped and words taken as gaps are reported in one NeurotabWarning.
 
     sheet: an Excel sheet's name, or its number from 1.
@@ -79,140 +57,10 @@ def read_table(
     return file.frame
 
 
-def read_file(
-    path: FilePath,
-    *,
-    sheet: str | int | None = None,
-    like: Any = None,
-    missing: Markers = None,
-    text: ColumnChoice = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-) -> TableFile:
+def read_file(path: FilePath, **options: Any) -> TableFile:
     """`read_table`, returning the notes instead of warning, and the reading for `Encoding.fit`."""
-    separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(separator or "", separator)
-    _check_options(separator, decimal, date_order)
-    model = None if like is None else _encoding_of(like)
-    before = (model and model.reading) or Reading()
+    request = Request(path, **options)
     notes: list[str] = []
-    try:
-        source = open_source(path, notes, sheet=sheet, separator=separator, encoding=encoding)
-        frame, has_header = _table_of(source, header, model, notes)
-    except NeurotabError as error:
-        name = "standard input" if os.fspath(path) == "-" else terminal_safe(path)
-        reason = str(error)
-        raise NeurotabError(f"Cannot read {name}: {reason[0].lower()}{reason[1:]}") from None
-
-    markers = [missing] if isinstance(missing, str | int | float) else missing or []
-    # A spreadsheet's numbers arrive with points, and few people put decimal commas in CSV.
-    uses_points = isinstance(source, Grid) and source.separator in (None, ",")
-    if isinstance(source, Grid) and source.separator is None:
-        decimal = "."
-    as_written = {frame.columns[position] for position in find_columns(frame.columns, text)}
-    if model is None and not isinstance(source, Grid):
-        as_written |= _digit_codes(frame)
-    expected = Expectations(
-        given=Spelling(decimal, date_order),
-        usual_decimal="." if uses_points else None,
-        missing=tuple(dict.fromkeys([*before.missing, *(label_of(m).strip() for m in markers)])),
-        text=as_written,
-        columns=None if model is None else _known_columns(model),
-        needed=() if model is None else {column.name for column in model.used},
-    )
-    columns = type_columns(frame, expected)
-    frame = pl.DataFrame([column.series for column in columns])
-    reading = Reading(
-        names=tuple(frame.columns),
-        kinds=tuple(map(kind_of, frame.dtypes)),
-        spellings={c.series.name: c.spelling for c in columns if c.spelling != Spelling()},
-        header=has_header,
-        missing=expected.missing,
-    )
-    return TableFile(frame, notes + [note for c in columns for note in c.notes], reading)
-
-
-def _digit_codes(frame: pl.DataFrame) -> set[str]:
-    has_numbers = any(dtype.is_numeric() for dtype in frame.dtypes)
-    return {
-        series.name
-        for series in frame
-        if series.dtype == pl.String
-        and without_pattern(series).head(100).str.contains("^[0-9]*$").all()
-        and are_digit_codes(series.name, as_text(from_polars(series)), lambda: has_numbers)
-    }
-
-
-def _check_options(separator: str | None, decimal: str | None, date_order: str | None) -> None:
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise NeurotabError(f"The separator must be one character, not {quoted(separator)}.")
-    if decimal not in (None, ".", ","):
-        raise NeurotabError(f"The decimal mark must be '.' or ',', not {quoted(decimal)}.")
-    if date_order not in (None, "dmy", "mdy", "ymd"):
-        raise NeurotabError(f"The date order must be dmy, mdy or ymd, not {quoted(date_order)}.")
-
-
-def _encoding_of(like: Any) -> Encoding:
-    fitted = getattr(like, "model_", like)
-    encoding = getattr(fitted, "encoding", fitted)
-    if not isinstance(encoding, Encoding):
-        raise NeurotabError(f"like= needs a fitted table model, not this {type(like).__name__}.")
-    return encoding
-
-
-def _table_of(
-    source: Grid | pl.DataFrame, header: bool | None, model: Encoding | None, notes: list[str]
-) -> tuple[pl.DataFrame, bool]:
-    """The rows under their names (the model's, where it has them), and if a header gave them."""
-    layouts: list[list[str]] = []  # a file to predict on has the target, or has not
-    had_header = True
-    if model is not None:
-        had_header = model.named and (model.reading is None or model.reading.header)
-        layouts = [list(model.reading.names)] if model.reading else []
-        layouts.append([column.name for column in model.columns])
-    if isinstance(source, Grid):
-        frame, has_header = cut_table(
-            source, notes, header=header, known_names=layouts, had_header=had_header
-        )
-    elif source.is_empty():
-        raise NeurotabError("The file has no rows of data.")
-    else:
-        frame, has_header = _renamed(source, unique_names(source.columns)), True
-    check_width(frame.width)
-
-    if model is None:
-        if not has_header and header is None:
-            notes.append("Found no header, so columns go by position; --header overrides that.")
-        return frame, has_header
-    known = list(dict.fromkeys(name for names in layouts for name in names))
-    found = {i: name for name, i in zip(known, locate(frame.columns, known), strict=True)}
-    if has_header and (had_header or found.keys() - {None}):
-        return _renamed(frame, [found.get(i, name) for i, name in enumerate(frame.columns)]), True
-    names = next((names for names in layouts if len(names) == frame.width), None)
-    if names is None:
-        raise NeurotabError(
-            f"Its columns must go by position, but it has {frame.width} and the model expects "
-            f"{' or '.join(dict.fromkeys(str(len(names)) for names in layouts))}."
-        )
-    if had_header or has_header:
-        notes.append("Took the columns by position, in the order of the training table.")
-    return _renamed(frame, names), has_header
-
-
-def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    return pl.DataFrame([series.alias(name) for series, name in zip(frame, names, strict=True)])
-
-
-def _known_columns(model: Encoding) -> dict[str, Column]:
-    """What each column held: the training file says so for the target, and for coded categories."""
-    reading = model.reading or Reading()
-    columns = {
-        name: Column(name, kind, spelling=reading.spellings.get(name, Spelling()))
-        for name, kind in zip(reading.names, reading.kinds, strict=True)
-    }
-    for column in model.used:
-        if column.kind != "category" or column.name not in columns:
-            columns[column.name] = column
-    return columns
+    with request.naming_the_file():
+        cells = request.cells_of(request.open(path, notes), notes)
+    return typed_file(cells, request.expectations(cells))

@@ -10,8 +10,10 @@ import os
 import re
 import sys
 import zlib
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any
 
 import charset_normalizer
 import polars as pl
@@ -20,13 +22,14 @@ from neurotab.errors import NeurotabError
 from neurotab.files import FilePath
 from neurotab.tables.file.delimited import split_text
 from neurotab.tables.file.grid import Grid, stripped
-from neurotab.tables.frames import as_table, with_categories
+from neurotab.tables.file.parquet import SIGNATURE, ParquetFiles, read_parquet
+from neurotab.tables.frames import as_table
 from neurotab.tables.messages import listed, quoted
 
-_COMPRESSED = {
-    b"\x1f\x8b": gzip.decompress,
-    b"BZh91AY": bz2.decompress,
-    b"\xfd7zXZ": lzma.decompress,
+_COMPRESSED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -35,47 +38,93 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030
 
 
 def open_source(
-    path: FilePath,
+    path: FilePath | bytes,
     notes: list[str],
     *,
     sheet: str | int | None,
     separator: str | None,
     encoding: str | None,
 ) -> Grid | pl.DataFrame:
-    """A grid of text, or a frame if the format has column names of its own."""
-    data = _read_bytes(path)
-    if data.startswith(_WORKBOOKS):
-        return _read_sheet(data, sheet, notes)
-    if sheet is not None:
-        raise NeurotabError("It is not an Excel workbook, so it has no sheets: leave out --sheet.")
-    try:
-        if data.startswith(b"PAR1") and b"\x00" in data:
-            return _read_parquet(data)
-        text = _decode(data, encoding, notes)
+    """A grid of text, or a frame if the format has column names of its own.
+
+    `path` may be the file's bytes.
+    """
+    with refusing_damage():
+        if not isinstance(path, bytes) and Path(path).is_dir():
+            return next(ParquetFiles(Path(path)).pieces(sys.maxsize))
+        with open_bytes(path) as file:
+            data = file.read()
+        if data.startswith(_WORKBOOKS):
+            return _read_sheet(data, sheet, notes)
+        if sheet is not None:
+            raise NeurotabError(
+                "It is not an Excel workbook, so it has no sheets: leave out --sheet."
+            )
+        if _is_parquet(data):
+            return read_parquet(data)
+        text = str(_decode(data, encoding, notes))
         if not text or text.isspace():
             raise NeurotabError("The file is empty.")
         if start := _JSON.match(text):
             return _read_json(text, is_list=bool(start[1]))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise NeurotabError(f"The file is damaged: {quoted(error, 120)}.") from None
     return split_text(text, separator)
 
 
-def _read_bytes(path: FilePath) -> bytes:
+def _is_parquet(data: bytes) -> bool:
+    return data.startswith(SIGNATURE) and b"\x00" in data
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
     try:
-        data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise NeurotabError(f"The file is damaged: {quoted(error, 120)}.") from None
     except OSError as error:
-        raise NeurotabError(f"{error.strerror}.") from None
-    for signature, decompress in _COMPRESSED.items():
-        if data.startswith(signature):
-            try:
-                return decompress(data)
-            except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError):
-                raise NeurotabError("The compressed file is damaged or cut short.") from None
-    return data
+        raise NeurotabError(f"{error.strerror or error}.") from None
 
 
-def _decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
+@contextmanager
+def open_bytes(path: FilePath | bytes) -> Iterator[IO[bytes]]:
+    """Decompressed, if it was compressed."""
+    if not isinstance(path, bytes) and os.fspath(path) == "-":
+        path = sys.stdin.buffer.read()
+    elif not isinstance(path, bytes) and not Path(path).is_file():  # a pipe cannot seek
+        path = Path(path).read_bytes()
+    with io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as file:
+        head = file.read(8)
+        file.seek(0)
+        unpack = next((f for start, f in _COMPRESSED.items() if head.startswith(start)), None)
+        if unpack is None:
+            yield file
+            return
+        try:
+            with unpack(file) as unpacked:
+                yield unpacked
+        except (OSError, EOFError, zlib.error, lzma.LZMAError):
+            raise NeurotabError("The compressed file is damaged or cut short.") from None
+
+
+def is_longer(path: Path, size: int) -> bool:
+    """Whether the file, once decompressed, has more than `size` bytes."""
+    with open_bytes(path) as file:
+        if isinstance(file, io.BufferedReader):
+            return path.stat().st_size > size
+        file.seek(size)
+        return bool(file.read(1))
+
+
+def delimited_encoding(head: bytes, encoding: str | None, notes: list[str]) -> str | None:
+    """The encoding of a file that starts with these bytes, if it is delimited text."""
+    if head.startswith(_WORKBOOKS) or _is_parquet(head):
+        return None
+    if b"\x00" not in head:  # not UTF-16 or UTF-32, so a line's end splits no character
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
+    match = _decode(head, encoding, notes)
+    return None if _JSON.match(str(match)) else match.encoding
+
+
+def _decode(data: bytes, encoding: str | None, notes: list[str]) -> charset_normalizer.CharsetMatch:
     try:
         candidates = [codecs.lookup(encoding).name.removesuffix("-sig")] if encoding else _ENCODINGS
     except LookupError:
@@ -90,16 +139,7 @@ def _decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
         )
     if not encoding and not match.encoding.startswith("utf"):
         notes.append(f"Read the text as {match.encoding}; if accents look wrong, use --encoding.")
-    return str(match)
-
-
-def _read_parquet(data: bytes) -> pl.DataFrame:
-    frame = pl.read_parquet(data)
-    with suppress(KeyError, TypeError, ValueError):  # only pandas writes this entry
-        columns = json.loads(pl.read_parquet_metadata(io.BytesIO(data))["pandas"])["columns"]
-        coded = [c["field_name"] for c in columns if c["pandas_type"] == "categorical"]
-        return with_categories(frame, coded)
-    return frame
+    return match
 
 
 def _read_json(text: str, is_list: bool) -> pl.DataFrame:

@@ -63,7 +63,7 @@ def infer_column(series: pl.Series, known: Spelling) -> Typed:
     if parsed is None or (parsed.kind == "boolean" and not _spells_true_and_false(text)):
         # Yes and no stay words, so that a target keeps them, and ids stay as they are written.
         is_id = len(text.labels) > max(20, len(series) / 2)
-        return as_written(series) if is_id else _labels(series.name, text)
+        return as_written(series) if is_id else tidy_labels(series.name, text)
     return _from_parsed(series.name, parsed)
 
 
@@ -130,7 +130,7 @@ def _from_parsed(name: str, parsed: Parsed) -> Typed:
     return Typed(series, parsed.spelling, notes)
 
 
-def _labels(name: str, text: Text) -> Typed:
+def tidy_labels(name: str, text: Text) -> Typed:
     _, level_of, _ = count_labels(text)
     slips = [(old, new) for old, new in level_of.items() if new not in (GAP, old, tidy(old))]
     notes = [

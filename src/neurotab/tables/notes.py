@@ -1,0 +1,55 @@
+"""Notes that count something, and can be added up over the pieces of a long file."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
+
+from neurotab.tables.messages import listed
+
+_EXAMPLES = 3
+
+
+class CountedNote(str):
+    """`words` makes the sentence from a number and a list of examples.
+
+    Notes with the same `subject` tell of the same thing.
+    """
+
+    subject: object
+    number: int
+    examples: Sequence[object]
+    words: Callable[[int, str], str]
+
+    def __new__(
+        cls,
+        subject: object,
+        number: int,
+        words: Callable[[int, str], str],
+        examples: Sequence[object] = (),
+    ) -> Self:
+        quote = any(isinstance(example, str) for example in examples[:1])
+        note = super().__new__(cls, words(number, listed(examples, _EXAMPLES, quote)))
+        note.subject, note.number, note.words = subject, number, words
+        note.examples = examples[:_EXAMPLES]
+        return note
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+
+class Notes:
+    """Each note once, in the order of its first appearance."""
+
+    def __init__(self) -> None:
+        self._by_subject: dict[object, str] = {}
+
+    def add(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            subject = note.subject if isinstance(note, CountedNote) else note
+            earlier = self._by_subject.get(subject)
+            if isinstance(earlier, CountedNote) and isinstance(note, CountedNote):
+                examples = list(dict.fromkeys([*earlier.examples, *note.examples]))[:_EXAMPLES]
+                note = CountedNote(subject, earlier.number + note.number, earlier.words, examples)
+            self._by_subject[subject] = note
+
+    def lines(self) -> list[str]:
+        return list(self._by_subject.values())
