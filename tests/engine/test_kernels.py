@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 from neurotab.engine.cpu.memory import pointer_to
+from neurotab.engine.cpu.prefetch import no_queue
 from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, product, transpose
 from neurotab.engine.plan import make_plan
 from neurotab.engine.predictor import Predictor
@@ -24,7 +25,7 @@ PRECISIONS = [(np.float32, 2e-6), (np.float64, 1e-14)]
 @numba.njit
 def multiply(a, b, c, bias, rows, columns, depth, start):
     left, right, out = (pointer_to(a), depth, 1), (pointer_to(b), columns), (pointer_to(c), columns)
-    product(left, right, out, rows, columns, depth, start, pointer_to(bias))
+    product(left, right, out, (rows, columns, depth), start, pointer_to(bias), no_queue())
 
 
 @numba.njit

@@ -22,6 +22,7 @@ class Strip(NamedTuple):
     order: Pointer  # the numbers of this strip's rows
     rows: int
     result: Rows  # where the first of them goes
+    queue: Pointer  # the next strip's rows, to prefetch
 
 
 @inlined

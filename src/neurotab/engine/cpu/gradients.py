@@ -7,6 +7,7 @@ padding: they stay as they are, and get dot products. Strips lie `stride` apart.
 
 from neurotab.engine.cpu.data import Strip
 from neurotab.engine.cpu.memory import load, load_some, store, store_some
+from neurotab.engine.cpu.prefetch import no_queue
 from neurotab.engine.cpu.products import ITSELF, ZERO, panel, panels, product, transpose
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
@@ -45,7 +46,7 @@ def dense_gradient(
             at, start = row // STRIP * stride, ZERO if fresh and not row else ITSELF
             left, right = (inputs + at, STRIP, 1), (deltas + (at + first * STRIP), padded)
             out, depth = (gradient + first, width), min(STRIP, rows - row)
-            product(left, right, out, task.inputs, count, depth, start, slots)
+            product(left, right, out, (task.inputs, count, depth), start, slots, no_queue())
     last = task.inputs - 1
     for top in range(0, task.inputs if tiled < width else 0, 4):
         chosen = (top, min(top + 1, last), min(top + 2, last), min(top + 3, last))

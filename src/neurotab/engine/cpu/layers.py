@@ -2,6 +2,7 @@
 
 from neurotab.engine.cpu.data import Strip
 from neurotab.engine.cpu.memory import load, registers, store
+from neurotab.engine.cpu.prefetch import no_queue
 from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, product, transpose
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread
@@ -10,10 +11,10 @@ from neurotab.network.primitives import where
 
 
 @kernel
-def dense(step: Step, slots: Pointer, rows: int, weights: Pointer, backward: bool) -> None:
+def dense(step: Step, slots: Pointer, strip: Strip, weights: Pointer, backward: bool) -> None:
     """Forward and backward differ only in which way the weights are read."""
     source, _, target, _ = operands(step, slots)
-    size = lanes(slots)
+    size, rows = lanes(slots), strip.rows
     if backward:
         units, depth, strides = step.inputs, step.width, (step.width, 1)
         start = ITSELF if step.add else ZERO
@@ -25,7 +26,9 @@ def dense(step: Step, slots: Pointer, rows: int, weights: Pointer, backward: boo
             rows -= rows % size
     left, bias = (weights + step.weight, strides[0], strides[1]), weights + step.bias
     padded = (rows + size - 1) // size * size
-    product(left, (source, STRIP), (target, STRIP), units, padded, depth, start, bias)
+    product(
+        left, (source, STRIP), (target, STRIP), (units, padded, depth), start, bias, strip.queue
+    )
 
 
 @inlined
@@ -35,7 +38,15 @@ def _few_rows(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
     sums, most = registers(slots), 4 * lanes(slots)
     for first in range(0, step.width, most):
         count, right = min(most, step.width - first), (weights + (step.weight + first), step.width)
-        product((source, 1, STRIP), right, (sums, most), rows, count, step.inputs, ZERO, slots)
+        product(
+            (source, 1, STRIP),
+            right,
+            (sums, most),
+            (rows, count, step.inputs),
+            ZERO,
+            slots,
+            no_queue(),
+        )
         for unit in range(count):
             net = spread(slots, sums[unit])
             for row in range(1, rows):

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple, TypeAlias
 
 from neurotab.engine.cpu.memory import load, load_some, store, store_some
+from neurotab.engine.cpu.prefetch import no_queue
 from neurotab.engine.cpu.products import ZERO, product, transpose
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread, total
@@ -100,7 +101,7 @@ def _gram(x: Pointer, rows: int, size: int, stride: int, out: Pointer) -> None:
     for top in range(0, size, band):
         count, corner = min(band, size - top), out + (top * stride + top)
         left, right = (x + top, 1, stride), (x + top, stride)
-        product(left, right, (corner, stride), count, stride - top, rows, ZERO, x)
+        product(left, right, (corner, stride), (count, stride - top, rows), ZERO, x, no_queue())
         if top + band < size:
             below = (corner + band * stride, stride)
             transpose((corner + band, stride), below, band, size - top - band)
@@ -131,7 +132,15 @@ def _orthogonalise(matrix: Pointer, inputs: int, width: int, scale: float, space
             for j in range(0, stride, size):
                 at, diagonal = row * stride + j, where(lane_numbers(x) == row - j, a, 0)
                 store(factor, at, diagonal + b * load(gram, at) + c * load(factor, at))
-        product((x, stride, 1), (factor, stride), (spare, stride), long, stride, short, ZERO, x)
+        product(
+            (x, stride, 1),
+            (factor, stride),
+            (spare, stride),
+            (long, stride, short),
+            ZERO,
+            x,
+            no_queue(),
+        )
         x, spare = spare, x
 
     x_stride = stride

@@ -11,6 +11,7 @@ from neurotab.engine.cpu.memory import (
     store_some,
     transpose_registers,
 )
+from neurotab.engine.cpu.prefetch import prefetch, take
 from neurotab.engine.cpu.vectors import REGISTERS, Pointer, inlined, kernel, lanes, spread
 
 WIDEST = 4 if REGISTERS == 32 else 3  # vectors in a row of a tile
@@ -21,17 +22,20 @@ ZERO, ITSELF, BIAS = 0, 1, 2
 
 Left = tuple[Pointer, int, int]  # A[i, k] lies at pointer + i·row stride + k·depth stride
 Rows = tuple[Pointer, int]  # B[k, j] or C[i, j] lies at pointer + row·stride + j
+Sizes = tuple[int, int, int]  # rows, columns, depth
 
 
 def _tiles(height: int, vectors: int) -> Callable[..., None]:
     """A column of tiles of C. Both sizes are constants, so a tile's sums stay in registers."""
 
     def column(
-        a: Left, b: Rows, c: Rows, rows: int, columns: int, depth: int, start: int, bias: Pointer
+        a: Left, b: Rows, c: Rows, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
     ) -> None:
+        rows, columns, depth = sizes
         size, last = lanes(bias), vectors - 1
         sums = registers(bias)
         for top in range(0, rows, height):
+            lines, count = take(queue, depth)
             # A tile at the edge repeats its last row, so it stores the same values twice.
             for i in range(height):
                 row = min(top + i, rows - 1)
@@ -45,6 +49,8 @@ def _tiles(height: int, vectors: int) -> Callable[..., None]:
                     edge = load_some(c[0], at + last * size, columns - last * size)
                     store(sums, (i * vectors + last) * size, edge)
             for k in range(depth):
+                if k < count:
+                    prefetch(lines[k])
                 for i in range(height):
                     factor = spread(bias, a[0][min(top + i, rows - 1) * a[1] + k * a[2]])
                     for j in range(vectors):
@@ -84,19 +90,20 @@ def panel(columns: int, size: int, index: int) -> tuple[int, int, int]:
 
 @kernel
 def product(
-    a: Left, b: Rows, c: Rows, rows: int, columns: int, depth: int, start: int, bias: Pointer
+    a: Left, b: Rows, c: Rows, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
 ) -> None:
     """C (rows, columns) = start + A (rows, depth) @ B (depth, columns).
 
     B is read in whole vectors, so up to one vector past its last column must be readable.
+    Meanwhile the data rows in `queue` are fetched.
     """
-    size = lanes(bias)
+    (rows, columns, depth), size = sizes, lanes(bias)
     for k in range(0, depth, DEPTH):
         left, deep = (a[0] + k * a[2], a[1], a[2]), min(DEPTH, depth - k)
         for index in range(panels(columns, size)):
             j, wide, _ = panel(columns, size, index)
             right, out = (b[0] + (k * b[1] + j), b[1]), (c[0] + j, c[1])
-            arguments = (left, right, out, rows, wide, deep, start, bias)
+            arguments = (left, right, out, (rows, wide, deep), start, bias, queue)
             if WIDEST == 4 and wide > 3 * size:
                 _4x4(*arguments) if rows > 1 else _1x4(*arguments)
             elif wide > 2 * size:

@@ -4,6 +4,7 @@ from neurotab.engine.cpu import embeddings, gradients, layers, units
 from neurotab.engine.cpu.data import Data, Strip, emit, gather, matrix
 from neurotab.engine.cpu.memory import indices, load, pointer_to, store_some
 from neurotab.engine.cpu.optimizers import State, Tick, after_gradient, update
+from neurotab.engine.cpu.prefetch import enqueue, new_queue
 from neurotab.engine.cpu.tickets import DONE, DRAWN, advance, wait_for
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
@@ -16,7 +17,7 @@ from neurotab.network.updates import Rule
 def _forward(step: Step, slots: Pointer, strip: Strip, weights: Pointer) -> None:
     op, rows = step.op, strip.rows
     if op == Op.DENSE or op == Op.DENSE_BACK:
-        layers.dense(step, slots, rows, weights, op == Op.DENSE_BACK)
+        layers.dense(step, slots, strip, weights, op == Op.DENSE_BACK)
     elif op == Op.ACTIVATE:
         units.activation(step, slots, rows)
     elif op == Op.GATHER:
@@ -92,7 +93,7 @@ def _gradient(
             if op == Op.LOOKUP_GRADIENT:
                 embeddings.lookup_gradient(task, own, count, out)
             else:
-                strip = Strip(group.data, group.order + row, count, group.result)
+                strip = Strip(group.data, group.order + row, count, group.result, group.queue)
                 gradients.sparse_gradient(task, own, strip, out)
 
 
@@ -140,7 +141,7 @@ def train(
     weights, size = matrix(state)
     memory = State(weights, weights + size, weights + 2 * size, weights + 3 * size)
     slots, (out, width), shared = pointer_to(arena), matrix(result), pointer_to(counters)
-    most = strips_held * STRIP
+    most, queue = strips_held * STRIP, new_queue()
     ticket, passed = advance(shared, DRAWN), 0
     for index in range(len(ticks)):
         tick = ticks[index]
@@ -151,7 +152,9 @@ def train(
                 wait_for(shared, passed)
                 first, own = start + (ticket - passed) * STRIP, slots + (ticket - passed) * stride
                 chosen, length = pointer_to(order) + first, min(STRIP, tick.stop - first)
-                strip = Strip(data, chosen, length, (out + first * width, width))
+                strip = Strip(data, chosen, length, (out + first * width, width), queue)
+                coming = 0 if len(row_starts) else min(STRIP, len(order) - first - length)
+                enqueue(queue, data.rows[0], data.rows[1], chosen + length, coming)
                 key = _scrambled(tick.seed + _scrambled(first - tick.start))
                 for position in range(len(steps)):
                     _any_step(steps[position], own, strip, weights, tick, key)
@@ -159,7 +162,7 @@ def train(
                 ticket = advance(shared, DRAWN)
             passed += strips
 
-            group = Strip(data, pointer_to(order) + start, count, (out, width))
+            group = Strip(data, pointer_to(order) + start, count, (out, width), queue)
             fresh, last = start == tick.start, start + count == tick.stop
             while ticket < passed + len(tasks):
                 wait_for(shared, passed)
@@ -199,13 +202,15 @@ def predict(
     """
     data = Data(matrix(rows), matrix(rows), pointer_to(entry_columns), pointer_to(row_starts))
     out, width = matrix(result)
-    order, own = indices(), pointer_to(slots)
+    order, own, queue = indices(), pointer_to(slots), new_queue()
     zero = spread(own, 0)
     for first in range(start, stop, STRIP):
         count = min(STRIP, stop - first)
         for row in range(count):
             order[row] = first + row
-        strip = Strip(data, order, count, (out + first * width, width))
+        coming = 0 if len(row_starts) else min(count, stop - first - count)
+        enqueue(queue, data.rows[0] + count * data.rows[1], data.rows[1], order, coming)
+        strip = Strip(data, order, count, (out + first * width, width), queue)
         for position in range(len(steps)):
             step = steps[position]
             _forward(step, own, strip, pointer_to(weights))
