@@ -6,7 +6,7 @@ import polars as pl
 
 from neurotab.cli.labelled import TargetRows
 from neurotab.errors import NeurotabError
-from neurotab.learners.posing import Pieces
+from neurotab.learners.pieces import Pieces
 from neurotab.tables import TableFile
 from neurotab.tables.cells import as_text, from_polars
 from neurotab.tables.file.stream import TableStream

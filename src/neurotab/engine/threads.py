@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
@@ -40,12 +41,21 @@ def _own_share() -> int:
         share := os.environ.get("OMP_NUM_THREADS", "")
     ).isdigit():  # joblib sets it in its processes
         cores = min(cores, int(share))
-    elif (
+    elif in_dask_task() or (
         "joblib" in sys.modules
         and sys.modules["joblib"].parallel.get_active_backend()[0].nesting_level
     ):
         cores = 1
     return cores
+
+
+def in_dask_task() -> bool:
+    """joblib's Dask backend does not count how deeply it is nested."""
+    if "distributed" not in sys.modules:
+        return False
+    with suppress(ValueError):
+        return sys.modules["distributed"].get_worker() is not None
+    return False
 
 
 @cache

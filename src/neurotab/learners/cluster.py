@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from neurotab.engine.data import Matrix
+from neurotab.engine.threads import in_dask_task
 from neurotab.errors import NeurotabError
 from neurotab.learners import worker
 from neurotab.learners.job import Job, Trained
@@ -26,13 +27,12 @@ _listeners: dict[str, Callable[[float], None]] = {}  # by task
 
 def active_cluster() -> "Cluster | None":
     """The one that joblib is configured for, unless this fit is itself one of its tasks."""
-    if "distributed" not in sys.modules:
+    if "distributed" not in sys.modules or in_dask_task():
         return None
     from joblib.parallel import get_active_backend
 
-    backend = get_active_backend()[0]
-    client = getattr(backend, "client", None)
-    return None if client is None or backend.nesting_level else Cluster(client)
+    client = getattr(get_active_backend()[0], "client", None)
+    return None if client is None else Cluster(client)
 
 
 def _hear(event: tuple[float, tuple[str, float]]) -> None:
@@ -42,7 +42,7 @@ def _hear(event: tuple[float, tuple[str, float]]) -> None:
 
 
 class Cluster:
-    """For one fit. Dask frees what was sent when the futures held here are dropped."""
+    """For one fit."""
 
     def __init__(self, client: Any) -> None:
         self._client, self._lock = client, threading.Lock()
@@ -65,7 +65,8 @@ class Cluster:
             self._prepare(rows)
             yield
         finally:
-            self._sent.clear()
+            for key in list(self._sent):
+                self._free(key)
             self._table = None
 
     def _prepare(self, rows: Matrix) -> None:
@@ -119,7 +120,11 @@ class Cluster:
         """Free the workers of these jobs, and of any matrix of theirs but the table."""
         for thing in (jobs, *(job.problem.rows for job in jobs)):
             if thing is not self._table:
-                self._sent.pop(id(thing), None)
+                self._free(id(thing))
+
+    def _free(self, key: int) -> None:
+        for future in self._sent.pop(key, (None, []))[1]:
+            future.release()
 
     def _result(self, future: Any, check: Callable[[], None]) -> Any:
         idle_since = time.time()

@@ -1,16 +1,15 @@
 """Turns a user's table, target and options into a problem for a learner."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from neurotab.engine.data import Matrix, stacked
+from neurotab.engine.data import stacked
 from neurotab.errors import NeurotabError
+from neurotab.learners.pieces import STRETCH_ROWS, Pieces
 from neurotab.learners.problem import REGRESSION_LOSSES, Problem, Task
 from neurotab.learners.splits import Policy, Split
 from neurotab.learners.weighting import class_number, class_weights, per_row, sample_weights
@@ -19,20 +18,6 @@ from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 from neurotab.tables import Encoding, Reading, Target, as_table, row_count, take_rows, time_order
 from neurotab.training.descent import require_number
-from neurotab.training.disk import store
-
-STRETCH_ROWS = 500_000  # of a table on disk, the rows that are dealt or scored at a time
-
-
-@dataclass(frozen=True)
-class Pieces:
-    """A table that is too long to hold, and has been studied already. No row has weight 0."""
-
-    encoding: Encoding
-    frames: Callable[[], Iterator[Any]]
-    sample: Any  # a frame
-    sample_rows: Array  # its rows' numbers
-    folder: str | None  # for the encoded rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +108,11 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
             groups = np.r_[groups, groups.max() + 1 + np.arange(len(more_truth))]
         later = np.arange(len(kept), len(truth))
         policy = Policy(truth[:, 0], groups, validation=later, stretch=policy.stretch)
-    rows = _encoded(encoding, data.pieces or table, more, dtype)
+    if data.pieces:
+        rows, absurd = data.pieces.stored(dtype, more)
+    else:
+        rows, absurd = encode_rows(encoding, table, dtype), None
+        rows = rows if more is None else stacked(rows, more)
     if rows.shape[0] != len(truth):
         raise NeurotabError("The file changed while it was being read.")
 
@@ -133,7 +122,7 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         emphasis /= emphasis[: len(kept)].mean()
     layout = encoding.layout if encoding.layout.width else replace(encoding.layout, flags=1)
     targets = (truth - task.centre) / task.spread if task.kind == "regression" else truth
-    problem = Problem(rows, layout, task, targets, emphasis, policy)
+    problem = Problem(rows, layout, task, targets, emphasis, policy, absurd)
     return Posed(problem, encoding, target, outputs, count, kept, truth, weights)
 
 
@@ -149,15 +138,6 @@ def _weights(data: Data, count: int) -> Array:
     if data.pieces and data.sample_weight is None:
         return np.broadcast_to(1.0, count)
     return sample_weights(data.sample_weight, count)
-
-
-def _encoded(encoding: Encoding, table: Any, more: Matrix | None, dtype: str) -> Matrix:
-    """The table's rows, and below them any `more`."""
-    if isinstance(table, Pieces):
-        parts = (encode_rows(encoding, frame, dtype) for frame in table.frames())
-        return store(chain(parts, [] if more is None else [more]), table.folder)
-    rows = encode_rows(encoding, table, dtype)
-    return rows if more is None else stacked(rows, more)
 
 
 def _policy(data: Data, options: Options, table: Any, truth: Array, target: Target) -> Policy:

@@ -12,7 +12,6 @@ from neurotab.network import losses
 from neurotab.network.losses import Loss
 from neurotab.network.nodes import Array
 from neurotab.tables.layout import CLIP, Layout
-from neurotab.training.disk import spans
 
 REGRESSION_LOSSES = ("squared", "quantile", "poisson")
 
@@ -56,6 +55,7 @@ class Problem:
     targets: Array  # (n, 1) class indices, or (n, width)
     weights: Array  # (n,), with a mean near 1
     policy: Policy
+    known_absurd: Array | None = None  # `absurd_rows`, noted as the rows went to disk
 
     def loss(self, rows: Array, scores: Array) -> float:
         total = weight = 0.0
@@ -90,12 +90,9 @@ class Problem:
     @cached_property
     def absurd_rows(self) -> Array:
         """Those with a number so far out that the encoding clipped it."""
-        found = [np.zeros(0, np.intp)]
-        for span in () if is_sparse(self.rows) or not self.layout.numbers else spans(self.rows):
-            numbers = self.rows[span, : self.layout.numbers]
-            if max(numbers.max(), -numbers.min()) >= CLIP:
-                found.append(span.start + np.flatnonzero(np.abs(numbers).max(axis=1) >= CLIP))
-        return np.concatenate(found)
+        if self.known_absurd is not None:
+            return self.known_absurd
+        return absurd_among(self.rows, self.layout)
 
     def on_scores(self, rows: Array, scores: Array, with_columns: bool) -> "Problem":
         """The same problem on `rows` alone, with `scores` as its first or its only columns."""
@@ -113,3 +110,13 @@ class Problem:
         )
         policy = self.policy.within(rows, len(self.targets))
         return Problem(matrix, layout, self.task, self.targets[rows], self.weights[rows], policy)
+
+
+def absurd_among(rows: Matrix, layout: Layout) -> Array:
+    """The positions of the rows that have a clipped number."""
+    if is_sparse(rows) or not layout.numbers:
+        return np.zeros(0, np.intp)
+    numbers = rows[:, : layout.numbers]
+    if max(numbers.max(), -numbers.min()) < CLIP:
+        return np.zeros(0, np.intp)
+    return np.flatnonzero(np.maximum(numbers.max(axis=1), -numbers.min(axis=1)) >= CLIP)

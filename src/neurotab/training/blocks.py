@@ -38,12 +38,12 @@ class Windows:
         chosen = self._planned.popleft()
         ends = zip(self._edges[chosen].tolist(), self._edges[chosen + 1].tolist(), strict=True)
         window = [self._rows[start:stop] for start, stop in ends if start < stop]
-        for block in window:
-            fetch(self._matrix, block[0], block[-1])
+        self._wait = fetch(self._matrix, [(block[0], block[-1]) for block in window])
         return window
 
     def next(self) -> Array:
         """A window's rows, shuffled. The one after it is read in the meantime."""
+        self._wait()
         self._in_use.append(self._coming)
         self._coming = self._fetch_next()
         return self._random.permutation(np.concatenate([self._rows[:0], *self._in_use[-1]]))

@@ -3,7 +3,9 @@
 import mmap
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,11 +15,15 @@ from neurotab.files import FilePath
 from neurotab.network.nodes import Array
 
 CHUNK_BYTES = 1 << 24  # of the file, read at a time in a whole pass
+READS_AT_ONCE = 32  # asked of the disk before waiting for any
 RUNS = 500  # places in the file that a sample is taken from
+
+Run = tuple[int, int]  # the first and the last of some neighbouring rows
 
 
 class _Mapping(mmap.mmap):
     folder: FilePath | None
+    file: int  # a descriptor
 
 
 def store(parts: Iterable[Array], folder: FilePath | None) -> Array:
@@ -32,6 +38,8 @@ def store(parts: Iterable[Array], folder: FilePath | None) -> Array:
             file.flush()
             os.fsync(file.fileno())  # some file systems tell of a full disk only now
             mapping = _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ)
+            mapping.file = os.dup(file.fileno())
+            weakref.finalize(mapping, os.close, mapping.file)
     except OSError as error:
         raise NeurotabError(
             f"Cannot keep the encoded rows in {folder or tempfile.gettempdir()}: "
@@ -51,31 +59,46 @@ def on_disk(matrix: Matrix) -> bool:
     return isinstance(getattr(matrix, "base", None), _Mapping)
 
 
-def fetch(matrix: Matrix, first: int, last: int) -> None:
-    """Start reading these rows, without waiting for them."""
-    _advise(matrix, "MADV_WILLNEED", first, last)
+def fetch(matrix: Matrix, runs: Sequence[Run]) -> Callable[[], None]:
+    """Start bringing these rows into the process. Returns a function that waits for them."""
+    if not on_disk(matrix) or not runs:
+        return lambda: None
+    ranges = [_bytes_of(matrix, *run) for run in runs]
+
+    def read() -> None:
+        for start in range(0, len(ranges), READS_AT_ONCE):
+            group = ranges[start : start + READS_AT_ONCE]
+            for span in group if hasattr(os, "posix_fadvise") else ():
+                os.posix_fadvise(matrix.base.file, span.start, len(span), os.POSIX_FADV_WILLNEED)
+            pages = [np.arange(span.start, span.stop, mmap.PAGESIZE) for span in group]
+            matrix.reshape(-1).view(np.uint8).take(np.concatenate(pages))  # waits without the GIL
+
+    thread = threading.Thread(target=read)
+    thread.start()
+    return thread.join
 
 
 def release(matrix: Matrix, first: int, last: int) -> None:
     """Take these rows out of the process. They stay in the system's cache while it has room."""
-    _advise(matrix, "MADV_DONTNEED", first, last)
+    if on_disk(matrix) and hasattr(mmap, "MADV_DONTNEED"):
+        span = _bytes_of(matrix, first, last)
+        matrix.base.madvise(mmap.MADV_DONTNEED, span.start, len(span))
 
 
-def _advise(matrix: Matrix, advice: str, first: int, last: int) -> None:
-    if on_disk(matrix) and hasattr(mmap, advice) and first <= last:  # Windows takes no advice
-        start = int(first) * matrix.strides[0] // mmap.PAGESIZE * mmap.PAGESIZE
-        length = (int(last) + 1) * matrix.strides[0] - start
-        matrix.base.madvise(getattr(mmap, advice), start, length)
+def _bytes_of(matrix: Matrix, first: int, last: int) -> range:
+    start = int(first) * matrix.strides[0] // mmap.PAGESIZE * mmap.PAGESIZE
+    return range(start, (int(last) + 1) * matrix.strides[0])
 
 
 def spans(matrix: Matrix) -> Iterator[slice]:
     """Consecutive slices for a pass over a dense matrix, each read while the last is in use."""
     count, size = len(matrix), max(1, CHUNK_BYTES // matrix[:1].nbytes)
-    for start in range(0, count, size):
-        stop = min(start + size, count)
-        fetch(matrix, stop, min(stop + size, count) - 1)
-        yield slice(start, stop)
-        release(matrix, start, stop - 1)
+    runs = [(start, min(start + size, count) - 1) for start in range(0, count, size)]
+    for number, (first, last) in enumerate(runs, 1):
+        wait = fetch(matrix, runs[number : number + 1])
+        yield slice(first, last + 1)
+        release(matrix, first, last)
+        wait()
 
 
 def thinned(matrix: Matrix, rows: Array, most: int) -> Array:
