@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=20_000_000)
     parser.add_argument("--columns", type=int, default=64)
     parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--hidden", default="64,64")
     parser.add_argument("--memory-gb", type=float, default=2.5)
     parser.add_argument("--folder", help="On a disk with room for twice the table.")
     options = parser.parse_args()
@@ -109,7 +110,7 @@ def main() -> None:
         folder = Path(name).resolve()
         table, model, output = folder / "table", folder / "model.ntab", folder / "out.parquet"
         fit = ["-m", "neurotab", "fit", "-t", "y", "-o", model, "--model", "net"]
-        fit += ["--set", f"epochs={options.epochs}"]
+        fit += ["--set", f"epochs={options.epochs}", "--set", f"hidden={options.hidden}"]
         generate(folder / "few", 1000, options.columns)
         run([*fit, folder / "few"], folder, np.inf)  # compiles
         generate(table, rows, options.columns)

@@ -15,7 +15,7 @@ from neurotab.learners import cluster, worker
 from neurotab.learners.fitting import fit_model
 from neurotab.learners.posing import Data, Options
 
-SMALL = Net((16,), epochs=20)
+SMALL = Net((16,), epochs=5)
 ENDLESS = Bagging(Net((16,), epochs=1e7), 4)
 
 
@@ -70,7 +70,7 @@ def fit_churn(table, learner, **settings):
 
 
 def test_both_workers_train_and_the_model_is_the_local_one(client, table, contents, monkeypatch):
-    model = TableRegressor(Stacking([SMALL, Bagging(Boosting(SMALL, 2), 2)], combiner=SMALL))
+    model = TableRegressor(Stacking([Bagging(Boosting(SMALL, 2), 2)], combiner=Bagging(SMALL, 2)))
     X, y = table.drop("spend"), table["spend"]
     local = contents(model.fit(X, y).model_)
     sent, scatter = [], cluster.Cluster._scatter
@@ -139,7 +139,7 @@ def test_a_fit_inside_a_task_stays_on_its_worker(client, table):
 
 @pytest.mark.parametrize("victims", [1, 2])
 def test_workers_killed_in_the_middle_change_nothing(client, table, contents, victims):
-    learner, pids = Bagging(Net((16,), epochs=100), 6), list(client.run(os.getpid).values())
+    learner, pids = Bagging(Net((16,), epochs=40), 6), list(client.run(os.getpid).values())
     doomed = pids[:victims]
 
     def kill(done):

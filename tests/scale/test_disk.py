@@ -28,6 +28,10 @@ def small_parts(monkeypatch):
     monkeypatch.setattr(target_encoding, "DISK_SAMPLE_ROWS", 2000)
 
 
+def files_here():
+    return sorted(path.name for path in Path().iterdir())
+
+
 def both(neurotab, options, file="train.csv"):
     """The models from memory and from disk."""
     assert "pieces" not in neurotab(f"fit {file} {options} -o memory.ntab").err
@@ -66,7 +70,7 @@ def test_the_encoding_is_the_same_and_the_score_as_good(table, neurotab, options
     name = "r2" if "r2" in memory.summary["cv_score"] else "auc"
     scores = [model.summary["cv_score"][name] for model in (memory, stored)]
     assert scores[1] == pytest.approx(scores[0], abs=0.02)
-    assert sorted(os.listdir()) == ["disk.ntab", "memory.ntab", "train.csv"]
+    assert files_here() == ["disk.ntab", "memory.ntab", "train.csv"]
 
 
 def test_a_sorted_file_trains_as_well_as_a_shuffled_one(table, neurotab):
@@ -119,12 +123,12 @@ def open_temporary_files():
 
 def test_ctrl_c_leaves_no_file(table, neurotab, monkeypatch):
     def interrupt(job, watch):
-        assert disk.on_disk(job.problem.rows) and os.listdir() == ["train.csv"]
+        assert disk.on_disk(job.problem.rows) and files_here() == ["train.csv"]
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Job, "run", interrupt)
     neurotab(f"fit train.csv -t churn {NET} {LONG} -o m.ntab", status=130)
-    assert os.listdir() == ["train.csv"]
+    assert files_here() == ["train.csv"]
 
 
 def test_a_full_disk_is_a_clear_error(table, neurotab, monkeypatch):
@@ -134,7 +138,7 @@ def test_a_full_disk_is_a_clear_error(table, neurotab, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     result = neurotab(f"fit train.csv -t churn {NET} {LONG} -o m.ntab", status=2)
     assert "No space left on device" in result.err and "--scratch" in result.err
-    assert os.listdir() == ["train.csv"] and not open_temporary_files()
+    assert files_here() == ["train.csv"] and not open_temporary_files()
 
 
 def test_bad_options_are_named(table, neurotab):

@@ -65,8 +65,7 @@ def test_pieces_have_the_values_and_the_notes_of_the_whole(table, form):
     whole, (frame, notes) = read_file("odd"), streamed("odd")
     tidied = frame.with_columns(pl.col(pl.String).str.replace_all(r"\s+", " "))
     assert_frame_equal(tidied, whole.frame)
-    if form != "stray word":
-        assert sorted(notes) == sorted(whole.notes)
+    assert sorted(notes) == sorted(whole.notes)
 
 
 def test_a_late_fault_is_named_by_its_row_in_the_file(table):

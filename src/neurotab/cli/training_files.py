@@ -75,6 +75,9 @@ def read_training(
         frame = frame if held else whole  # a frame without columns would have no rows
     else:
         frame, y = split_target(file.frame, roles.targets)
+    groups = None if roles.group is None else frame[roles.group]
+    if pieces and groups is not None:  # numbers take far less memory than Python's strings
+        groups = groups.alias("group").rank("dense").fill_null(0)
     options = Options(
         task=task or _inferred_task(y),
         categorical=categorical,
@@ -85,7 +88,7 @@ def read_training(
         table=frame,
         y=y,
         sample_weight=None if roles.weight is None else frame[roles.weight],
-        groups=None if roles.group is None else frame[roles.group],
+        groups=groups,
         reading=file.reading,
         pieces=pieces,
     )

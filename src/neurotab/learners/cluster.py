@@ -93,18 +93,19 @@ class Cluster:
     def run(self, jobs: list[Job], index: int, watch: Watch) -> Trained:
         """Blocks until a worker has trained `jobs[index]`. Any number of threads may call it."""
         from distributed import KilledWorker
+        from distributed.comm import CommClosedError
 
         task = f"neurotab-{uuid.uuid4().hex}"
         _listeners[task] = watch.on_progress
         try:
             for attempt in range(ATTEMPTS):
-                parcels = self._send(jobs), self._send(jobs[index].problem.rows)
-                limits = (watch.deadline + self._clock, watch.threads)
-                future = self._client.submit(
-                    worker.train, *parcels, index, *limits, task, key=f"{task}-{attempt}"
-                )
                 # Dask itself moves the job of a worker that dies, if another has its data.
-                with suppress(CancelledError):
+                with suppress(CancelledError, CommClosedError):
+                    parcels = self._send(jobs), self._send(jobs[index].problem.rows)
+                    limits = (watch.deadline + self._clock, watch.threads)
+                    future = self._client.submit(
+                        worker.train, *parcels, index, *limits, task, key=f"{task}-{attempt}"
+                    )
                     return self._result(future, watch.check)  # type: ignore[no-any-return]
                 if self._client.status != "running":
                     break

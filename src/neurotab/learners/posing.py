@@ -76,7 +76,7 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         )
     weights, policy = _weights(data, count), _policy(data, options, table, truth, target)
     if data.pieces:  # every byte that is kept for each row counts
-        kept = np.arange(count, dtype=np.int32 if count < 2**30 else np.int64)
+        kept: Array = np.arange(count, dtype=np.int32 if count < 2**30 else np.int64)
         policy = replace(policy, stretch=STRETCH_ROWS)
     else:
         kept = np.flatnonzero(weights)

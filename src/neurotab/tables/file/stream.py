@@ -24,8 +24,10 @@ from neurotab.tables.file.parquet import SIGNATURE, ParquetFiles
 from neurotab.tables.file.request import Cells, Request, TableFile, columns_read, typed_file
 from neurotab.tables.file.text_pieces import text_grids
 from neurotab.tables.messages import quoted
+from neurotab.tables.notes import CountedNote
 from neurotab.tables.sampling import RowSample, rows_to_type_by
 from neurotab.tables.spelling import Spelling
+from neurotab.tables.summary import stray_note
 
 PIECE_BYTES = 1 << 23  # of text; a Parquet piece has as many cells
 # Peak memory while a file is read whole and fitted on, for each byte of text or Parquet cell.
@@ -85,7 +87,7 @@ class TableStream:
             file = typed_file(cells, expected)
             if self.long:
                 expected = _carried_over(cells.frame, file, expected, shown)
-            yield file if self._settled is None else _like(file, self._settled)
+            yield file if self._settled is None else _like(cells.frame, file, self._settled)
 
 
 def _carried_over(
@@ -113,13 +115,20 @@ def _carried_over(
     return replace(expected, columns=columns)
 
 
-def _like(file: TableFile, settled: TableFile) -> TableFile:
-    """With each column of the kind that the sample showed."""
+def _like(text: pl.DataFrame, file: TableFile, settled: TableFile) -> TableFile:
+    """With each column of the kind that the sample showed, and with the sample's doubts."""
     columns = file.frame.get_columns()
+    notes = file.notes + [note for note in settled.notes if not isinstance(note, CountedNote)]
     for position, (kind, usual) in enumerate(
         zip(file.reading.kinds, settled.reading.kinds, strict=True)
     ):
         series, dtype = columns[position], settled.frame.dtypes[position]
+        # The sample's stray words are known gaps by now, which typing does not count.
+        if strays := settled.reading.spellings.get(series.name, Spelling()).strays:
+            words = text[:, position].alias("words")
+            if len(words := words.filter(words.is_in(strays))):
+                seen = words.unique(maintain_order=True).to_list()
+                notes.append(stray_note(series.name, usual, len(words), seen))
         if kind != usual and series.null_count() < len(series):
             raise NeurotabError(
                 f"Column {quoted(series.name)} holds {usual}s in most of the file but not in all: "
@@ -127,7 +136,7 @@ def _like(file: TableFile, settled: TableFile) -> TableFile:
             )
         if kind != usual:
             columns[position] = pl.Series(series.name, [None] * len(series), dtype)
-    return replace(file, frame=pl.DataFrame(columns))
+    return replace(file, frame=pl.DataFrame(columns), notes=notes)
 
 
 @contextmanager
