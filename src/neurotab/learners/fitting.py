@@ -15,6 +15,7 @@ from neurotab.errors import NeurotabWarning
 from neurotab.files import FilePath
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Asks, Fitted, Learner, Member, Scope, judged, require_learner
+from neurotab.learners.calibration import calibrated
 from neurotab.learners.checkpoint import Checkpoint
 from neurotab.learners.cluster import active_cluster
 from neurotab.learners.fanout import Fanout
@@ -23,7 +24,7 @@ from neurotab.learners.posing import Data, Options, Posed, pose
 from neurotab.learners.presets import PRESETS, preset
 from neurotab.learners.problem import REGRESSION_LOSSES
 from neurotab.learners.tally import Comparison
-from neurotab.learners.uncertainty import calibrated, with_noise
+from neurotab.learners.uncertainty import with_noise
 from neurotab.learners.worker import compile_for
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array

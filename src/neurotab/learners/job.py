@@ -54,11 +54,16 @@ class Job:
         network = assemble(net, problem, rows, np.random.default_rng(self.scope.seed))
         release(problem.rows, 0, problem.rows.shape[0] - 1)  # what its samples have mapped
         stops = net.early_stopping and len(validation)
-        data = Rows(problem.rows, network.side, rows, validation if stops else None)
+        crossed = np.full((len(validation), problem.task.width), np.nan, problem.rows.dtype)
+        data = Rows(problem.rows, network.side, rows, validation if stops else None, crossed)
         descent, terms = net.descent(len(rows)), [network.term]
         graph, history = fit_unless_separable(
             network.graph, terms, data, descent, self.scope.seed, watch
         )
         graph = network.finish(graph)
-        scores = score_rows(graph, problem, held)
+        # The user's own validation table is scored by the very network that is kept.
+        fair = len(crossed) == len(held) > 0 and problem.policy.validation is None
+        scores = (
+            crossed if fair and np.isfinite(crossed).all() else score_rows(graph, problem, held)
+        )
         return Trained(graph, history, time.perf_counter() - began, scores)

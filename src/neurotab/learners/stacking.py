@@ -18,6 +18,7 @@ from neurotab.learners.base import (
     require_learner,
     together,
 )
+from neurotab.learners.calibration import calibrated
 from neurotab.learners.combining import Average, side_by_side
 from neurotab.learners.net import Net
 from neurotab.learners.problem import Problem
@@ -76,6 +77,8 @@ class Stacking(Learner):
         if not whole:  # out of time, or too few rows to hold any out
             return _stack(partial(_weighted, problem, [1]), models) if models else None
 
+        if problem.task.kind != "regression":  # or an overconfident model would be passed over
+            models = {name: calibrated(fitted, problem) for name, fitted in models.items()}
         parts = [fitted.held for fitted in models.values() if fitted.held]
         common = reduce(partial(np.intersect1d, assume_unique=True), [part.rows for part in parts])
         if not len(common):

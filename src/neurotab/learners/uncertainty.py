@@ -1,4 +1,4 @@
-"""What held-out scores say about a model's confidence: calibration, and the size of its errors."""
+"""The size of a regression's errors, learned from its held-out rows."""
 
 from dataclasses import replace
 
@@ -11,38 +11,15 @@ from neurotab.learners.net import Net
 from neurotab.learners.problem import Problem, Task
 from neurotab.model.model import ROWS
 from neurotab.network.graph import Graph
-from neurotab.network.nodes import Array, Concat, Sum
+from neurotab.network.nodes import Array, Concat
 from neurotab.training.disk import thinned
 
-CALIBRATION_VALUES = 200_000
-TEMPERATURE_PRIOR = 2.0  # a penalty on log(factor)², in rows' worth of loss
 NOISE_ROWS = 20_000
 RESIDUAL_LEVELS = 401
 # Two halves, so that each error is measured against a size that was not fitted to it.
 NOISE = Bagging(
     Net((16,), loss="poisson", epochs=6, min_steps=100, embedding=2, weight_decay=0.5), 2, folds=2
 )
-
-
-def calibrated(fitted: Fitted, problem: Problem) -> Fitted:
-    """Multiply the logits by the factor that gives the held-out rows their lowest loss.
-
-    It uses the weights of training and moves no boundary, so class weights stay in force.
-    """
-    from scipy.optimize import minimize_scalar
-
-    assert fitted.held is not None
-    stride = fitted.held.scores.size // CALIBRATION_VALUES + 1
-    rows, scores = fitted.held.rows[::stride], fitted.held.scores[::stride]
-
-    def loss(power: float) -> float:
-        penalty = TEMPERATURE_PRIOR * power**2 / len(rows)
-        return problem.loss(rows, scores * float(np.exp(power))) + penalty
-
-    factor = float(np.exp(minimize_scalar(loss, bounds=(-5, 2), options={"xatol": 0.005}).x))
-    graph = Graph(fitted.graph.nodes)
-    graph.outputs = (graph.add("calibrated", Sum(fitted.graph.outputs, (factor,))),)
-    return replace(fitted, graph=graph, held=Held(fitted.held.rows, fitted.held.scores * factor))
 
 
 def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Graph, Array]]:

@@ -34,6 +34,7 @@ class Rows:
     side: Array
     training: Array
     validation: Array | None = None
+    crossed: Array | None = None  # for `CalibratedLoss` to fill, if it is used
 
 
 def descend(trainer: Trainer, rows: Rows, descent: Descent, seed: int, watch: Watch) -> History:
@@ -57,7 +58,7 @@ def _validation_loss(
     held = rows.training[:0] if rows.validation is None else rows.validation
     losses = [term.loss for term in trainer.terms]
     if descent.stop_on == "calibrated_loss" and losses == ["cross_entropy"]:
-        return CalibratedLoss(trainer, rows.inputs, rows.side, held)
+        return CalibratedLoss(trainer, rows.inputs, rows.side, held, rows.crossed)
     return partial(mean_loss, scorer, rows.side, held)
 
 

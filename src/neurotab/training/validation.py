@@ -17,9 +17,15 @@ class CalibratedLoss:
 
     A network grows overconfident long before it stops learning which class is likelier. Where
     calibration will follow, that is no reason to stop (Berta and others, 2025).
+
+    The best of many epochs flatters the rows that chose it. So `crossed`, (rows, units), gets each
+    half's logits from the epoch that the other half found best.
     """
 
-    def __init__(self, trainer: Trainer, inputs: Matrix, side: Array, rows: Array) -> None:
+    def __init__(
+        self, trainer: Trainer, inputs: Matrix, side: Array, rows: Array, crossed: Array | None
+    ) -> None:
+        self._crossed, self._lowest = crossed, [np.inf, np.inf]
         (term,), graph, dtype = trainer.terms, trainer.start, trainer.state.dtype
         logits = graph.nodes[term.node]
         sparse = is_sparse(inputs)
@@ -37,4 +43,10 @@ class CalibratedLoss:
         logits = self._logits.read(self._rows)[0]
         copies = np.concatenate([factor * logits for factor in FACTORS])
         losses = self._losses.bind(copies, self._targets).read(np.arange(len(copies)))[0]
-        return float(losses.reshape(len(FACTORS), -1).sum(axis=1).min() / self._weight)
+        losses = losses.reshape(len(FACTORS), -1)
+        halves = [losses[:, half::2].sum(axis=1) for half in (0, 1)]
+        for half, sums in enumerate(halves):
+            if self._crossed is not None and sums.min() <= self._lowest[half]:
+                self._lowest[half] = sums.min()
+                self._crossed[1 - half :: 2] = logits[1 - half :: 2]
+        return float((halves[0] + halves[1]).min() / self._weight)
