@@ -14,7 +14,7 @@ from neurotab.formats.model_file import load_model
 from neurotab.learners import posing, target_encoding
 from neurotab.learners.job import Job
 from neurotab.tables import sampling, survey
-from neurotab.training import blocks, disk
+from neurotab.training import blocks, dealing, disk
 from neurotab.training.batches import Batches
 
 NET = "--model net --set hidden=16 --set epochs=8 --threads 1"
@@ -39,16 +39,29 @@ def both(neurotab, options, file="train.csv"):
     return load_model("memory.ntab"), load_model("disk.ntab")
 
 
-def test_an_epoch_visits_every_row_once_in_runs_from_all_over_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "WINDOW_BLOCKS", 10)
-    matrix, rows = disk.store([np.zeros((8000, 2))], tmp_path), np.arange(8000)
-    batches = Batches(rows, 100, np.random.default_rng(0), matrix)
-    first, second = (np.concatenate([batches.take(5)[0] for _ in range(16)]) for _ in range(2))
-    assert sorted(first) == sorted(second) == rows.tolist() and (first != second).any()
-    for window in first.reshape(8, 1000):
-        assert len(np.unique(window // 100)) == 10
-        assert np.bincount(window // 800).tolist() == [100] * 10
-        assert 0.3 < np.mean(window[:100] < 4000) < 0.7
+@pytest.mark.parametrize("count", [5, 1021, 8000])
+def test_dealt_rows_lie_in_the_stated_order(tmp_path, monkeypatch, count):
+    monkeypatch.setattr(dealing, "DEALT_BYTES", 20_000)
+    rows = np.arange(3.0 * count).reshape(-1, 3)
+    matrix = disk.store_runs(dealing.deal(np.array_split(rows, 5), count), tmp_path, count)
+    assert (matrix == rows[dealing.dealt_order(count)]).all()
+    assert sorted(dealing.dealt_order(count)) == list(range(count))
+
+
+def test_an_epoch_visits_every_row_once_in_blocks_that_are_fair_samples(tmp_path):
+    count = 640_000
+    rows, classes = np.arange(count), np.arange(count) * 100 // count  # a sorted table
+    matrix = disk.store([classes[dealing.dealt_order(count), None]], tmp_path)
+    batches = Batches(rows, 1000, np.random.default_rng(0), matrix)
+    first, second = (np.concatenate([batches.take(5)[0] for _ in range(128)]) for _ in range(2))
+    assert (np.sort(first) == rows).all() and (np.sort(second) == rows).all()
+    assert (first != second).any()
+    for window in first.reshape(blocks.FEWEST_BLOCKS // blocks.WINDOW_BLOCKS, -1):
+        assert len(np.unique(window // 10_000)) == blocks.WINDOW_BLOCKS
+        assert np.bincount(matrix[window, 0]) == pytest.approx([800] * 100, rel=0.1)
+    sample = dealing.thinned(matrix, rows, 20_000)
+    assert sample.max() < 20_000
+    assert np.bincount(matrix[sample, 0]) / len(sample) == pytest.approx([0.01] * 100, rel=0.05)
 
 
 @pytest.mark.parametrize(

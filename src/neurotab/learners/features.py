@@ -11,7 +11,7 @@ from neurotab.model.model import ROWS
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import CURVE_OUTPUTS, Array
-from neurotab.training.disk import thinned
+from neurotab.training.dealing import thinned
 from neurotab.training.scaling import scaling_of
 
 if TYPE_CHECKING:

@@ -11,7 +11,8 @@ from neurotab.learners.base import Scope, score_rows
 from neurotab.learners.problem import Problem
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
-from neurotab.training.disk import release, thinned
+from neurotab.training.dealing import thinned
+from neurotab.training.disk import release
 from neurotab.training.epochs import Rows
 from neurotab.training.separation import fit_unless_separable
 from neurotab.training.trainer import History

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from neurotab.errors import NeurotabError
 from neurotab.learners.problem import absurd_among
 from neurotab.model.model import encode_rows
 from neurotab.network.nodes import Array
 from neurotab.tables import Encoding
-from neurotab.training.disk import store
+from neurotab.training.dealing import deal
+from neurotab.training.disk import store_runs
 
 STRETCH_ROWS = 500_000  # of a table on disk, the rows that are dealt or scored at a time
 
@@ -26,15 +28,23 @@ class Pieces:
     sample_rows: Array  # its rows' numbers
     folder: str | None  # for the encoded rows
 
-    def stored(self, dtype: str, more: Array | None) -> tuple[Array, Array]:
-        """The encoded rows with any `more` below them, and the numbers of the absurd ones."""
-        absurd = []
+    def stored(self, count: int, dtype: str, more: Array | None) -> tuple[Array, Array]:
+        """The encoded rows, dealt, with any `more` below them; and where the absurd ones are."""
+        absurd = [np.zeros(0, np.intp)]
 
-        def parts() -> Iterator[Array]:
-            start, own = 0, (encode_rows(self.encoding, frame, dtype) for frame in self.frames())
-            for part in chain(own, [] if more is None else [more]):
-                absurd.append(start + absurd_among(part, self.encoding.layout))
-                start += len(part)
-                yield part
+        def runs() -> Iterator[tuple[int, Array]]:
+            dealt = deal(self._encoded(count, dtype), count)
+            for place, run in chain(dealt, [] if more is None else [(count, more)]):
+                run = np.ascontiguousarray(run)
+                if len(found := absurd_among(run, self.encoding.layout)):
+                    absurd.append(place + found)
+                yield place, run
 
-        return store(parts(), self.folder), np.concatenate(absurd)
+        return store_runs(runs(), self.folder, count), np.sort(np.concatenate(absurd))
+
+    def _encoded(self, count: int, dtype: str) -> Iterator[Array]:
+        for frame in self.frames():
+            count -= len(frame)
+            yield encode_rows(self.encoding, frame, dtype)
+        if count:
+            raise NeurotabError("The file changed while it was being read.")

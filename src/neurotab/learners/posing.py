@@ -17,6 +17,7 @@ from neurotab.model.model import encode_rows
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 from neurotab.tables import Encoding, Reading, Target, as_table, row_count, take_rows, time_order
+from neurotab.training.dealing import dealt_order
 from neurotab.training.descent import require_number
 
 
@@ -58,7 +59,7 @@ class Posed:
     target: Target
     outputs: Outputs
     count: int  # of rows in the user's table
-    kept: Array  # for each training row, its number in the user's table
+    kept: Array  # for each training row, its number in the user's table, unless on disk
     truth: Array  # the targets in the user's units
     sample_weights: Array  # without class weights
 
@@ -77,7 +78,7 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
     weights, policy = _weights(data, count), _policy(data, options, table, truth, target)
     if data.pieces:  # every byte that is kept for each row counts
         kept: Array = np.arange(count, dtype=np.int32 if count < 2**30 else np.int64)
-        policy = replace(policy, stretch=STRETCH_ROWS)
+        truth, weights, policy = _dealt(truth, weights, policy)
     else:
         kept = np.flatnonzero(weights)
         policy = policy.within(kept, count)
@@ -109,12 +110,10 @@ def pose(data: Data, options: Options, dtype: str, seed: int) -> Posed:
         later = np.arange(len(kept), len(truth))
         policy = Policy(truth[:, 0], groups, validation=later, stretch=policy.stretch)
     if data.pieces:
-        rows, absurd = data.pieces.stored(dtype, more)
+        rows, absurd = data.pieces.stored(count, dtype, more)
     else:
         rows, absurd = encode_rows(encoding, table, dtype), None
         rows = rows if more is None else stacked(rows, more)
-    if rows.shape[0] != len(truth):
-        raise NeurotabError("The file changed while it was being read.")
 
     emphasis = weights
     if by_class is not None:
@@ -132,6 +131,14 @@ def encoding_of(data: Data, options: Options) -> Encoding:
     return Encoding.fit(
         data.table, categorical=options.categorical, ignore=options.ignore, reading=data.reading
     )
+
+
+def _dealt(truth: Array, weights: Array, policy: Policy) -> tuple[Array, Array, Policy]:
+    """In the order that the rows will have on disk."""
+    order = dealt_order(len(truth))
+    groups, times = (None if v is None else v[order] for v in (policy.groups, policy.times))
+    truth, weights = truth[order], weights[order] if weights.strides[0] else weights
+    return truth, weights, Policy(truth[:, 0], groups, times, stretch=STRETCH_ROWS)
 
 
 def _weights(data: Data, count: int) -> Array:

@@ -12,7 +12,7 @@ from neurotab.learners.problem import Problem, Task
 from neurotab.model.model import ROWS
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat
-from neurotab.training.disk import thinned
+from neurotab.training.dealing import thinned
 
 NOISE_ROWS = 20_000
 RESIDUAL_LEVELS = 401

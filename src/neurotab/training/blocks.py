@@ -1,6 +1,7 @@
 """Shuffling rows that are on disk, so that the file is read in long runs."""
 
 from collections import deque
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,36 +9,29 @@ from neurotab.engine.data import Matrix
 from neurotab.network.nodes import Array
 from neurotab.training.disk import fetch, release
 
-BLOCK_BYTES = 1 << 17  # of neighbouring rows, which are read together
-WINDOW_BLOCKS = 512  # whose rows are mixed with each other
-FEWEST_WINDOWS = 8  # in an epoch, so that a short table has small blocks
+BLOCK_BYTES = 1 << 24  # of neighbouring rows, which are read together
+WINDOW_BLOCKS = 8  # whose rows are mixed with each other
+FEWEST_BLOCKS = 64  # in an epoch, so that a short table has small ones
 
 
 class Windows:
-    """Endless epochs of `rows`, a window at a time.
-
-    The file is cut into `WINDOW_BLOCKS` stretches, and a window takes one random block from each.
-    So even in a sorted file, every window is a fair sample of the whole.
-    """
+    """Endless epochs of `rows`, which must not fall, a few random blocks at a time."""
 
     def __init__(self, matrix: Matrix, rows: Array, random: np.random.Generator) -> None:
         self._matrix, self._rows, self._random = matrix, rows, random
-        most = len(rows) // (WINDOW_BLOCKS * FEWEST_WINDOWS)
-        block = max(1, min(BLOCK_BYTES // matrix.strides[0], most))
-        self._per_epoch = -(-len(rows) // (block * WINDOW_BLOCKS))
-        blocks = self._per_epoch * WINDOW_BLOCKS
-        self._edges = np.arange(blocks + 1) * len(rows) // blocks  # positions in `rows`
+        size = max(1, min(BLOCK_BYTES, matrix.nbytes // FEWEST_BLOCKS))
+        starts = -(-np.arange(0, matrix.nbytes, size) // matrix.strides[0])
+        edges = np.unique(np.r_[np.searchsorted(rows, starts.astype(rows.dtype)), len(rows)])
+        self._blocks = [rows[start:stop] for start, stop in pairwise(edges)]
         self._planned: deque[Array] = deque()
         self._in_use: list[list[Array]] = []
         self._coming = self._fetch_next()
 
     def _fetch_next(self) -> list[Array]:
         if not self._planned:
-            blocks = np.arange(len(self._edges) - 1).reshape(WINDOW_BLOCKS, self._per_epoch)
-            self._planned.extend(self._random.permuted(blocks, axis=1).T)
-        chosen = self._planned.popleft()
-        ends = zip(self._edges[chosen].tolist(), self._edges[chosen + 1].tolist(), strict=True)
-        window = [self._rows[start:stop] for start, stop in ends if start < stop]
+            order = self._random.permutation(len(self._blocks))
+            self._planned.extend(np.array_split(order, -(-len(order) // WINDOW_BLOCKS)))
+        window = [self._blocks[number] for number in sorted(self._planned.popleft())]
         self._wait = fetch(self._matrix, [(block[0], block[-1]) for block in window])
         return window
 
@@ -46,7 +40,7 @@ class Windows:
         self._wait()
         self._in_use.append(self._coming)
         self._coming = self._fetch_next()
-        return self._random.permutation(np.concatenate([self._rows[:0], *self._in_use[-1]]))
+        return self._random.permutation(np.concatenate(self._in_use[-1]))
 
     def release_earlier(self) -> None:
         """Call when every window but the latest has been trained on."""

@@ -4,8 +4,8 @@ import mmap
 import os
 import tempfile
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,38 +15,53 @@ from neurotab.files import FilePath
 from neurotab.network.nodes import Array
 
 CHUNK_BYTES = 1 << 24  # of the file, read at a time in a whole pass
-READS_AT_ONCE = 32  # asked of the disk before waiting for any
-RUNS = 500  # places in the file that a sample is taken from
 
 Run = tuple[int, int]  # the first and the last of some neighbouring rows
 
 
 class _Mapping(mmap.mmap):
     folder: FilePath | None
-    file: int  # a descriptor
 
 
 def store(parts: Iterable[Array], folder: FilePath | None) -> Array:
-    """The parts one below the other, read-only, in a file in `folder`.
+    """The parts one below the other, read-only, in a file in `folder`."""
+
+    def runs() -> Iterator[tuple[int, Array]]:
+        place = 0
+        for part in parts:
+            yield place, part
+            place += len(part)
+
+    return store_runs(runs(), folder)
+
+
+def store_runs(
+    runs: Iterable[tuple[int, Array]], folder: FilePath | None, least_rows: int = 0
+) -> Array:
+    """`store`, for parts that each come with the number of their first row.
 
     The file has no name, so the system removes it with the array, however the process ends.
     """
     try:
         with tempfile.TemporaryFile(prefix="neurotab", dir=folder) as file:
-            for part in parts:
+            for number, (place, part) in enumerate(runs):
+                row_bytes = part.shape[1] * part.itemsize
+                if not number and least_rows and hasattr(os, "posix_fallocate"):
+                    os.posix_fallocate(file.fileno(), 0, least_rows * row_bytes)  # in one stretch
+                file.seek(place * row_bytes)
                 file.write(np.ascontiguousarray(part).data)
             file.flush()
             os.fsync(file.fileno())  # some file systems tell of a full disk only now
             mapping = _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ)
-            mapping.file = os.dup(file.fileno())
-            weakref.finalize(mapping, os.close, mapping.file)
     except OSError as error:
         raise NeurotabError(
             f"Cannot keep the encoded rows in {folder or tempfile.gettempdir()}: "
             f"{error.strerror or error}; make room there, or name another folder with --scratch."
         ) from None
-    mapping.folder, width = folder, part.shape[1]
-    return np.ndarray((len(mapping) // (width * part.itemsize), width), part.dtype, mapping)
+    with suppress(AttributeError, OSError):  # where Linux can, it reads at a fraction of the cost
+        mapping.madvise(mmap.MADV_HUGEPAGE)
+    mapping.folder = folder
+    return np.ndarray((len(mapping) // row_bytes, part.shape[1]), part.dtype, mapping)
 
 
 def store_beside(matrix: Matrix, parts: Iterable[Array]) -> Array:
@@ -63,17 +78,10 @@ def fetch(matrix: Matrix, runs: Sequence[Run]) -> Callable[[], None]:
     """Start bringing these rows into the process. Returns a function that waits for them."""
     if not on_disk(matrix) or not runs:
         return lambda: None
+    content = matrix.reshape(-1).view(np.uint8)
     ranges = [_bytes_of(matrix, *run) for run in runs]
-
-    def read() -> None:
-        for start in range(0, len(ranges), READS_AT_ONCE):
-            group = ranges[start : start + READS_AT_ONCE]
-            for span in group if hasattr(os, "posix_fadvise") else ():
-                os.posix_fadvise(matrix.base.file, span.start, len(span), os.POSIX_FADV_WILLNEED)
-            pages = [np.arange(span.start, span.stop, mmap.PAGESIZE) for span in group]
-            matrix.reshape(-1).view(np.uint8).take(np.concatenate(pages))  # waits without the GIL
-
-    thread = threading.Thread(target=read)
+    pages = np.concatenate([np.arange(span.start, span.stop, mmap.PAGESIZE) for span in ranges])
+    thread = threading.Thread(target=content.take, args=[pages])  # which waits without the GIL
     thread.start()
     return thread.join
 
@@ -99,16 +107,6 @@ def spans(matrix: Matrix) -> Iterator[slice]:
         yield slice(first, last + 1)
         release(matrix, first, last)
         wait()
-
-
-def thinned(matrix: Matrix, rows: Array, most: int) -> Array:
-    """Up to `most` of `rows`, spread evenly. On disk they come in runs, each one short read."""
-    stride = len(rows) // most + 1
-    if stride == 1 or not on_disk(matrix):
-        return rows[::stride]
-    run = max(1, most // RUNS)
-    starts = np.arange(0, len(rows) - run + 1, stride * run)
-    return rows[(starts[:, None] + np.arange(run)).ravel()]  # type: ignore[no-any-return]
 
 
 def gathered(matrix: Matrix, rows: Array) -> Iterator[Array]:

@@ -14,6 +14,7 @@ from neurotab.errors import NeurotabError
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
 from neurotab.training.batches import Batches
+from neurotab.training.dealing import nearby, thinned
 from neurotab.training.descent import SCHEDULES, Descent
 from neurotab.training.trainer import History, Trainer, mean_loss, steps_per_call
 from neurotab.training.validation import CalibratedLoss
@@ -74,7 +75,8 @@ def _attempt(
     )
     most = MOST_RECORDS if rows.validation is None else MOST_CHECKS
     call = steps_per_call(runner, batches.size)
-    sample = rows.training[:: max(1, len(rows.training) // SAMPLE_ROWS)]
+    sample = nearby(rows.inputs, rows.training, SAMPLE_ROWS)
+    sample = sample[:: max(1, len(sample) // SAMPLE_ROWS)]
     ceiling = BLOW_UP * (abs(mean_loss(scorer, rows.side, sample)) + 1)
     validation_loss = _validation_loss(trainer, scorer, rows, descent)
 
@@ -123,5 +125,5 @@ def _attempt(
         trainer.weights[:] = best
         return history
     history.best_epoch = history.epochs[-1]
-    history.loss = mean_loss(scorer, rows.side, rows.training[:: len(rows.training) // 50_000 + 1])
+    history.loss = mean_loss(scorer, rows.side, thinned(rows.inputs, rows.training, 50_000))
     return history if history.loss < ceiling else None
