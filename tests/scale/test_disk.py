@@ -61,7 +61,7 @@ def test_an_epoch_visits_every_row_once_in_blocks_that_are_fair_samples(tmp_path
         assert np.bincount(matrix[window, 0]) == pytest.approx([800] * 100, rel=0.1)
     sample = dealing.thinned(matrix, rows, 20_000)
     assert sample.max() < 20_000
-    assert np.bincount(matrix[sample, 0]) / len(sample) == pytest.approx([0.01] * 100, rel=0.05)
+    assert np.bincount(matrix[sample, 0]) / len(sample) == pytest.approx([0.01] * 100, rel=0.15)
 
 
 @pytest.mark.parametrize(

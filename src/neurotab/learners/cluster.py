@@ -132,7 +132,9 @@ class Cluster:
         try:
             while True:
                 with suppress(TimeoutError):
-                    return future.result(POLL_SECONDS)
+                    if error := future.exception(POLL_SECONDS):
+                        raise error
+                    return worker.fetched(self._client, future.key)
                 check()
                 if time.time() - idle_since > WAIT_SECONDS:
                     self.cores()  # refuses to wait for ever on an empty cluster

@@ -50,9 +50,11 @@ class Parts:
 def _part(worker: Any, key: str) -> Any:
     from distributed import get_client
 
-    if key in worker.data:
-        return worker.data[key]
-    client = get_client()  # this worker joined later, so it asks the others
+    return worker.data[key] if key in worker.data else fetched(get_client(), key)  # a late joiner
+
+
+def fetched(client: Any, key: str) -> Any:
+    """A value from the cluster. `Client.gather` can wait for ever for one that has been lost."""
     found = client.sync(client.scheduler.gather, keys=[key])
     if found["status"] != "OK":
         raise CancelledError(key)
