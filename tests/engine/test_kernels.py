@@ -147,7 +147,9 @@ def test_sparse_rows_predict_like_dense_ones(count):
 def test_a_few_rows_past_the_last_vector(count):
     rng = np.random.default_rng(count)
     graph, rows = two_layers(150, 83, rng), rng.normal(size=(count, 150))
-    np.testing.assert_allclose(Predictor(graph)(rows), oracle.forward(graph, rows)["y"], atol=1e-5)
+    predict = Predictor(graph)
+    np.testing.assert_allclose(predict(rows), oracle.forward(graph, rows)["y"], atol=1e-5)
+    np.testing.assert_array_equal(predict(rows), predict(np.tile(rows, (64, 1)))[:count])
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_friedman1
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from neurotab import (
     Bagging,
@@ -190,3 +190,41 @@ def test_a_grid_search_reaches_inside_a_learner():
 def test_bad_settings_are_named(learner, message):
     with pytest.raises(NeurotabError, match=message):
         TableRegressor(learner).fit(*make_friedman1(50, random_state=0))
+
+
+def test_a_grid_search_reaches_default_and_stacked_networks():
+    bag = TableRegressor(Bagging()).set_params(model__model__hidden=3)
+    assert bag.model.model.hidden == 3
+    assert Bagging().model is None
+    stack = clone(TableRegressor(Stacking([Net(), Boosting()])))
+    stack.set_params(model__net1__hidden=4, model__boosting2=Net(5))
+    assert [net.hidden for net in clone(stack).model.networks()[::5]] == [(4,), (5,)]
+
+
+def test_a_combiner_keeps_its_models_loss():
+    x, y = make_friedman1(1500, noise=3, random_state=0)
+    high = Net(16, loss="quantile", quantile=0.9)
+    model = TableRegressor(Stacking([high, high], combiner=LINE)).fit(x, y)
+    assert np.mean(y <= model.predict(x)) == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_linear_combiner_of_rates_is_as_good_as_their_mean():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 3))
+    y = rng.poisson(np.exp(x[:, 0]))
+    stacks = (Stacking([Net(), Net()], combiner=combiner) for combiner in (None, LINE))
+    mean, combined = (TableRegressor(stack, loss="poisson").fit(x, y) for stack in stacks)
+    assert combined.cv_score_["rmse"] < 1.1 * mean.cv_score_["rmse"]
+    assert combined.score(x, y) > mean.score(x, y) - 0.05
+
+
+@pytest.mark.parametrize("learner", [SMALL, LINE, Boosting(SMALL, 2), Bagging(SMALL)])
+def test_cv_scores_every_fold_under_any_learner(learner):
+    model = TableRegressor(learner, cv=4).fit(*make_friedman1(200, random_state=0))
+    assert np.isfinite(model.oof_predictions_).all()
+
+
+def test_several_labels_can_be_cross_validated():
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    shares = cross_val_predict(TableClassifier(SMALL), x, x > 0, cv=2, method="predict_proba")
+    assert np.mean((shares > 0.5) == (x > 0)) > 0.9

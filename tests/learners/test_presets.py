@@ -88,3 +88,20 @@ def test_a_time_limit_shortens_the_work_and_still_gives_a_model(monkeypatch):
     assert model.score(x, y) > 0.9
     hurried = TableRegressor("best", time_limit=1e-6, n_jobs=1).fit(x, y)
     assert np.isfinite(hurried.predict_interval(x)).all()
+
+
+def test_the_telling_numbers_among_many_are_embedded():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 200))
+    y = 2.0 * (x[:, 150] > 0.5) + np.abs(x[:, 199]) + rng.normal(0, 0.3, 1000)
+    chosen = TableRegressor(Net(8, ramps=4)).fit(x, y).graph_.nodes["telling_numbers"].columns
+    assert len(chosen) == 64
+    assert {150, 199} <= set(chosen)
+
+
+def test_intervals_follow_the_row_weights():
+    rng = np.random.default_rng(0)
+    x, noisy = rng.normal(size=(3000, 2)), rng.random(3000) < 0.5
+    y = x[:, 0] + rng.normal(size=3000) * np.where(noisy, 3, 0.2)
+    model = TableRegressor("fast").fit(x, y, np.where(noisy, 1e-6, 1))
+    assert np.diff(model.predict_interval(x)).mean() == pytest.approx(2 * 1.645 * 0.2, rel=0.25)

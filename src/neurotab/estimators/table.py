@@ -104,7 +104,9 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
             self.feature_names_in_ = np.array(names, dtype=object)
         if model.target.kind != "regression":
             classes = model.target.classes
-            self.classes_ = list(classes) if model.target.kind == "multilabel" else classes
+            self.classes_ = (
+                np.arange(len(classes)) if model.target.kind == "multilabel" else classes
+            )
         return self
 
     def _fitted(self) -> Model:

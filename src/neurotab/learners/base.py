@@ -9,7 +9,7 @@ import hashlib
 import math
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -93,6 +93,15 @@ class Learner(BaseEstimator):  # type: ignore[misc]
     def networks(self) -> list["Net"]:
         """The networks that a fit is expected to train, with repeats."""
         raise NotImplementedError
+
+    def set_params(self, **params: Any) -> Self:
+        """`model=None` stands for a `Net()`, whose parameters can be set too."""
+        from neurotab.learners.net import Net
+
+        if getattr(self, "model", self) is None and any(k.startswith("model__") for k in params):
+            params.setdefault("model", Net())
+        super().set_params(**params)
+        return self
 
 
 def require_learner(name: str, value: object) -> Learner:

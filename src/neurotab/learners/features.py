@@ -21,6 +21,7 @@ STATISTICS = "statistics"  # an input while training, and a lookup afterwards
 SAMPLE_ROWS = 100_000  # for a column's mean, spread or range
 KNOT_ROWS = 4_000
 EMBEDDED_LEVELS = 4_096  # the commonest: every step updates the whole table
+EMBEDDED_NUMBERS = 64  # those that tell most: each one is four more inputs to the first layer
 INPUT_SCALE_PACE = 4.0
 
 
@@ -42,11 +43,8 @@ def add_features(
     if layout.numbers:
         numbers = _take(graph, "numbers", range(layout.numbers))
         plain.append(_scaled(graph, net, problem, rows, numbers))
-        if net.waves:
-            embedded.append(graph.add("waves", _waves(net, plain[0], layout.numbers, random)))
-        if net.ramps:
-            sample = problem.rows[thinned(problem.rows, rows, KNOT_ROWS), : layout.numbers]
-            embedded.append(graph.add("ramps", _ramps(net, numbers, sample, random)))
+        if net.waves or net.ramps:
+            embedded += _number_embeddings(graph, net, problem, rows, (numbers, plain[0]), random)
     if layout.flags:
         plain.append(_take(graph, "flags", range(layout.numbers, first_code)))
     if few:
@@ -87,6 +85,40 @@ def _scaled(graph: Graph, net: "Net", problem: Problem, rows: Array, numbers: st
         return graph.add("scaled", nodes.Scale((numbers,), layout.spread, layout.centre, pace=0))
     sample = problem.rows[thinned(problem.rows, rows, SAMPLE_ROWS), : layout.numbers]
     return graph.add("scaled", nodes.Scale((numbers,), *scaling_of(sample, net.scaling), pace=0))
+
+
+def _number_embeddings(
+    graph: Graph,
+    net: "Net",
+    problem: Problem,
+    rows: Array,
+    sources: tuple[str, str],
+    random: np.random.Generator,
+) -> list[str]:
+    """`sources` are the numbers as encoded, which ramps read, and as scaled, which waves read."""
+    rows, (encoded, scaled) = thinned(problem.rows, rows, KNOT_ROWS), sources
+    sample, added = problem.rows[rows, : problem.layout.numbers], []
+    if sample.shape[1] > EMBEDDED_NUMBERS:
+        columns = _most_telling(sample, problem.main_targets(rows, rows))
+        sample, chosen = sample[:, columns], tuple(columns.tolist())
+        encoded = graph.add("telling_numbers", nodes.Take((encoded,), chosen))
+        scaled = graph.add("telling_scaled", nodes.Take((scaled,), chosen))
+    if net.waves:
+        added.append(graph.add("waves", _waves(net, scaled, sample.shape[1], random)))
+    if net.ramps:
+        added.append(graph.add("ramps", _ramps(net, encoded, sample, random)))
+    return added
+
+
+def _most_telling(sample: Array, targets: Array) -> Array:
+    """The columns whose cuts at a few quantiles explain most of the targets' variance."""
+    targets = (targets - targets.mean(axis=0)).astype(sample.dtype)
+    explained = np.zeros(sample.shape[1])
+    for cut in np.quantile(sample[::4], [0.15, 0.5, 0.85], axis=0):
+        above = (sample > cut).astype(sample.dtype)
+        share, sums = above.mean(axis=0), np.einsum("rt,rc->tc", targets, above)
+        explained += (sums**2).sum(axis=0) / (share * (1 - share) + 1e-9) * (share > 0)
+    return np.sort(np.argsort(-explained, kind="stable")[:EMBEDDED_NUMBERS])
 
 
 def _waves(net: "Net", source: str, numbers: int, random: np.random.Generator) -> nodes.Waves:

@@ -23,6 +23,7 @@ from neurotab.learners.net import Net
 from neurotab.learners.posing import Data, Options, Posed, pose
 from neurotab.learners.presets import PRESETS, preset
 from neurotab.learners.problem import REGRESSION_LOSSES
+from neurotab.learners.stacking import Stacking
 from neurotab.learners.tally import Comparison
 from neurotab.learners.uncertainty import with_noise
 from neurotab.learners.worker import compile_for
@@ -123,12 +124,14 @@ def _fit(learner: Learner, posed: Posed, scope: Scope) -> Asks[Fitted]:
     else:
         fitted = yield from judged(learner, problem, rows, policy.validation, first)
     assert fitted is not None  # the first job always runs
-    if fitted.held is None and (policy.given or forward):  # it trained on all rows: score copies
-        copies = yield from Bagging(learner, combine="logits").fitting(problem, rows, None, scope)
-        fitted = replace(fitted, held=copies.held if copies else None)
-    elif forward:
+    if forward and fitted.held:
         final = yield from fitted.refit(problem, rows, scope)
         fitted = replace(fitted, graph=(final or fitted).graph)
+    # A learner that held out no rows, or only one of the user's splits, is scored through copies.
+    partly = len(policy.given) > 1 and not isinstance(learner, Bagging | Stacking)
+    if partly or (fitted.held is None and (policy.given or forward)):
+        copies = yield from Bagging(learner, combine="logits").fitting(problem, rows, None, scope)
+        fitted = replace(fitted, held=copies.held if copies else fitted.held)
     # A lone network is left exactly as its arguments describe it.
     if fitted.held and problem.task.kind != "regression" and not isinstance(learner, Net):
         fitted = calibrated(fitted, problem)

@@ -57,7 +57,7 @@ PRESETS: dict[str, dict[str, Recipe]] = {
 }
 
 BASE_ROWS = 8_000
-MOST_EMBEDDED_NUMBERS = 100  # beyond this, a wider first layer is a better use of the time
+BASE_NUMBERS = 100
 
 
 def preset(name: str, problem: Problem, rows: int) -> Stacking:
@@ -73,7 +73,7 @@ def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:
     """More rows buy width and larger batches at the price of epochs, so time stays linear."""
     numbers, sparse = problem.layout.numbers, is_sparse(problem.rows)
     for_rows = float(np.clip((rows / BASE_ROWS) ** 0.25, 1, 3))
-    for_columns = 1 if sparse else np.clip((numbers / MOST_EMBEDDED_NUMBERS) ** 0.35, 1, 2)
+    for_columns = 1 if sparse else np.clip((numbers / BASE_NUMBERS) ** 0.35, 1, 2)
     for_outputs = np.clip((problem.task.width / 12) ** 0.5, 1, 4)
     growth = for_rows * max(for_columns, for_outputs)
     resized = recipe | {
@@ -81,6 +81,4 @@ def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:
         "batch_size": 64 * round(recipe["batch_size"] * min(for_rows**2, 4) / 64),
         "epochs": recipe["epochs"] / for_rows**1.5,
     }
-    if numbers > MOST_EMBEDDED_NUMBERS or sparse:
-        resized |= {"ramps": 0, "waves": 0, "skip": recipe.get("skip", False) and not sparse}
-    return resized
+    return resized | {"skip": False} if sparse else resized

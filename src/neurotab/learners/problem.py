@@ -14,6 +14,7 @@ from neurotab.network.nodes import Array
 from neurotab.tables.layout import CLIP, Layout
 
 REGRESSION_LOSSES = ("squared", "quantile", "poisson")
+MAIN_TARGETS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,12 @@ class Problem:
         if self.task.kind == "regression":
             return sums / weight
         return (sums + 0.5 / max(width, 2)) / (weight + 0.5)
+
+    def main_targets(self, rows: Array, wanted: Array | slice) -> Array:
+        """A few target columns of the rows `wanted`: of many classes, the commonest in `rows`."""
+        outputs = np.argsort(-self.mean_target(rows), kind="stable")[:MAIN_TARGETS]
+        targets = self.targets[wanted]
+        return targets == outputs if self.task.kind == "multiclass" else targets[:, outputs]
 
     def constant_scores(self, rows: Array) -> Array:
         """(width,): the scores of a model that knows only the targets' mean."""

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial, reduce
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from neurotab.learners.combining import Average, side_by_side
 from neurotab.learners.net import Net
 from neurotab.learners.problem import Problem
 from neurotab.model.model import ROWS
+from neurotab.network.activations import Activation, activate
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat
 from neurotab.training.descent import require_number
@@ -47,18 +49,42 @@ class Stacking(Learner):
 
     def _bags(self) -> dict[str, Learner]:
         require_number("rounds", self.rounds, 1, whole=True)
-        models = self.models
-        if not isinstance(models, Sequence | Mapping) or not models:
+        if not (models := self._named()):
             raise NeurotabError("Stacking needs a list of at least one learner.")
-        if not isinstance(models, Mapping):
-            models = {f"{type(m).__name__.lower()}{i}": m for i, m in enumerate(models, 1)}
-        return {str(name): _bagged(require_learner("each model", m)) for name, m in models.items()}
+        return {name: _bagged(require_learner("each model", m)) for name, m in models.items()}
 
     def networks(self) -> list[Net]:
-        learners = list(self._bags().values())
-        if self.combiner is not None:
-            learners.append(_bagged(require_learner("combiner", self.combiner)))
-        return [net for learner in learners for net in learner.networks()]
+        nets = [net for bag in self._bags().values() for net in bag.networks()]
+        if self.combiner is None:
+            return nets
+        inherited: dict[str, Any] = {"loss": nets[0].loss, "quantile": nets[0].quantile}
+        combiners = _bagged(require_learner("combiner", self.combiner)).networks()
+        return nets + [
+            replace(net, **inherited) if net.loss == "auto" else net for net in combiners
+        ]
+
+    def _named(self) -> dict[str, Learner]:
+        models = self.models
+        if isinstance(models, Mapping):
+            return {str(name): model for name, model in models.items()}
+        listed = models if isinstance(models, Sequence) else ()
+        return {f"{type(model).__name__.lower()}{i}": model for i, model in enumerate(listed, 1)}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """A model's parameters go by its name, as in `net1__hidden`."""
+        found: dict[str, Any] = super().get_params(deep)
+        for name, model in self._named().items():
+            if deep and isinstance(model, Learner) and name not in found:
+                found |= {name: model} | {f"{name}__{k}": v for k, v in model.get_params().items()}
+        return found
+
+    def set_params(self, **params: Any) -> Self:
+        if "models" in params:
+            self.models = params.pop("models")
+        named = self._named()
+        if swapped := (params.keys() & named.keys()) - self.get_params(deep=False).keys():
+            self.models = named | {name: params.pop(name) for name in swapped}
+        return super().set_params(**params)
 
     def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
         bags, early = self._bags(), scope
@@ -85,11 +111,14 @@ class Stacking(Learner):
             raise NeurotabError("No row was held out by every model: use larger bags.")
         scores = [part.scores[np.searchsorted(part.rows, common)] for part in parts]
         if self.combiner is not None:
-            inner = problem.on_scores(common, np.hstack(scores), with_columns=False)
+            # A Poisson combiner ends in exp, so it reads the rates' logarithms.
+            link = Activation.log if problem.task.loss == "poisson" else Activation.identity
+            inputs = activate(link, np.hstack(scores))[0]
+            inner = problem.on_scores(common, inputs, with_columns=False)
             everyone, own = np.arange(len(common)), scope.child("combiner")
             combiner = yield from _bagged(self.combiner).fitting(inner, everyone, None, own)
             if combiner is not None:
-                stack = _stack(partial(_combined, combiner.graph), models)
+                stack = _stack(partial(_combined, combiner.graph, link.name), models)
                 board = [fitted.entry(name, problem, np.nan) for name, fitted in models.items()]
                 board = [entry | {"weight": None} for entry in board]
                 judged = combiner.held and Held(common[combiner.held.rows], combiner.held.scores)
@@ -128,9 +157,9 @@ def _weighted(problem: Problem, weights: list[float], graphs: Mapping[str, Graph
     return Average(problem.task, "logits").graph(graphs, weights)
 
 
-def _combined(combiner: Graph, graphs: Mapping[str, Graph]) -> Graph:
+def _combined(combiner: Graph, link: str, graphs: Mapping[str, Graph]) -> Graph:
     graph, scores = side_by_side(graphs)
-    joined = graph.add("scores", Concat(tuple(scores)))
+    joined = graph.add("scores", Concat(tuple(scores), activation=link))
     graph.outputs = (graph.include(combiner, "combiner", {ROWS: joined}),)
     return graph
 

@@ -11,7 +11,6 @@ from neurotab.network.nodes import Array
 from neurotab.training.disk import gathered, on_disk, spans, store_beside
 
 PRIOR_ROWS = 3.0  # a level's mean is pulled towards the overall mean as if by this many rows
-MOST_OUTPUTS = 8  # of many classes, the commonest
 FOLDS = 10
 DISK_SAMPLE_ROWS = 1_000_000  # of a table on disk, the rows that the statistics come from
 
@@ -30,9 +29,7 @@ class TargetEncoding:
         """`levels` gives the number of levels in each code column to encode."""
         if on_disk(problem.rows):
             return cls._from_sample(problem, rows, levels, seed)
-        outputs = np.argsort(-problem.mean_target(rows), kind="stable")[:MOST_OUTPUTS]
-        targets = problem.targets
-        targets = targets == outputs if problem.task.kind == "multiclass" else targets[:, outputs]
+        targets = problem.main_targets(rows, slice(None))
         targets = (targets - targets[rows].mean(axis=0)) / (targets[rows].std(axis=0) + 1e-3)
         # (statistics, n): what is summed over a level's rows.
         terms = np.vstack([targets.T * problem.weights, problem.weights])

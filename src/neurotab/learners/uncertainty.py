@@ -32,7 +32,7 @@ def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Gra
     chosen = thinned(problem.rows, np.arange(len(held.rows), dtype=held.rows.dtype), NOISE_ROWS)
     rows, scores = held.rows[chosen], held.scores[chosen]
     errors = problem.targets[rows] - scores
-    typical = np.abs(errors).mean(axis=0) + 1e-12
+    typical = np.average(np.abs(errors), axis=0, weights=problem.weights[rows]) + 1e-12
     dense = not is_sparse(problem.rows)
     task = Task("regression", len(typical), "poisson")
     inner = replace(
@@ -48,6 +48,14 @@ def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Gra
     graph.outputs = (fitted.graph.outputs[0], graph.include(noise.graph, "noise", {ROWS: source}))
     sizes = noise.held or Held(everyone, score_rows(noise.graph, inner, everyone))
     ratios = errors[sizes.rows] / np.maximum(sizes.scores, 1e-6)
-    # The plotting position that makes a new error as likely to fall in any gap between old ones.
-    levels = np.linspace(0, 1, RESIDUAL_LEVELS)
-    return graph, np.quantile(ratios, levels, axis=0, method="weibull")
+    return graph, np.column_stack([_quantiles(own, inner.weights[sizes.rows]) for own in ratios.T])
+
+
+def _quantiles(values: Array, weights: Array) -> Array:
+    """With equal weights the i-th of n lies at i/(n + 1), so a new value is as likely to fall in
+    any gap between them.
+    """
+    order = np.argsort(values)
+    weights, one = weights[order], (weights**2).sum() / weights.sum()
+    places = (np.cumsum(weights) + (one - weights) / 2) / (weights.sum() + one)
+    return np.interp(np.linspace(0, 1, RESIDUAL_LEVELS), places, values[order])

@@ -33,26 +33,23 @@ def dense(step: Step, slots: Pointer, strip: Strip, weights: Pointer, backward: 
 
 @inlined
 def _few_rows(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
-    """Too few rows to fill a vector, such as a single one, so vectors run along the units."""
+    """Too few rows to fill a vector, such as a single one, so vectors run along the units.
+
+    The sums are taken in the same order, so a row's result does not depend on its place.
+    """
     source, _, target, _ = operands(step, slots)
     sums, most = registers(slots), 4 * lanes(slots)
     for first in range(0, step.width, most):
         count, right = min(most, step.width - first), (weights + (step.weight + first), step.width)
-        product(
-            (source, 1, STRIP),
-            right,
-            (sums, most),
-            (rows, count, step.inputs),
-            ZERO,
-            slots,
-            no_queue(),
-        )
+        start, sizes = ZERO if step.bias == NONE else ITSELF, (rows, count, step.inputs)
+        for row in range(rows if start == ITSELF else 0):
+            for unit in range(0, count, lanes(slots)):
+                store(sums, row * most + unit, load(weights, step.bias + first + unit))
+        product((source, 1, STRIP), right, (sums, most), sizes, start, slots, no_queue())
         for unit in range(count):
             net = spread(slots, sums[unit])
             for row in range(1, rows):
                 net = where(lane_numbers(slots) < row, net, sums[row * most + unit])
-            if step.bias != NONE:
-                net += weights[step.bias + first + unit]
             store(target, (first + unit) * STRIP, net)
 
 
