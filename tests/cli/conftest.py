@@ -1,12 +1,6 @@
-import io
-import shlex
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
-
-from neurotab.cli.app import run
 
 
 @pytest.fixture(autouse=True)
@@ -29,19 +23,6 @@ def customers(tmp_path, monkeypatch):
     frame["churn"] = np.where(frame.age + random.logistic(0, 4, 300) > 50, "yes", "no")
     frame.to_csv("train.csv", index=False)
     return frame
-
-
-@pytest.fixture
-def neurotab(capsys):
-    """Runs a command line in this process, and checks its exit status."""
-
-    def call(line, status=0):
-        code = run(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert code == status, err
-        return SimpleNamespace(out=out, err=err, table=lambda: pd.read_csv(io.StringIO(out)))
-
-    return call
 
 
 @pytest.fixture

@@ -1,11 +1,7 @@
-import shlex
-from types import SimpleNamespace
-
 import numpy as np
 import polars as pl
 import pytest
 
-from neurotab.cli.app import run
 from neurotab.formats.model_file import load_model
 
 
@@ -27,19 +23,6 @@ def table(tmp_path, monkeypatch):
     )
     frame.write_csv("train.csv")
     return frame
-
-
-@pytest.fixture
-def neurotab(capsys):
-    """Runs a command line in this process, and checks its exit status."""
-
-    def call(line, status=0):
-        code = run(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert code == status, err
-        return SimpleNamespace(out=out, err=err)
-
-    return call
 
 
 @pytest.fixture
