@@ -49,6 +49,7 @@ def large_batches(cores: int, seed: int) -> list[tuple[str, str]]:
 
     def speedup(model: object, x: object, feed: object) -> float:
         """ONNX Runtime gets the better of one call and batches that stay in its cache."""
+        ours = best_seconds(partial(model.predict, x), rounds=5)[0]  # before its threads spin
         with tempfile.TemporaryDirectory() as folder:
             model.to_onnx(Path(folder) / "model.onnx")
             session = onnxruntime.InferenceSession(Path(folder) / "model.onnx", options)
@@ -59,7 +60,6 @@ def large_batches(cores: int, seed: int) -> list[tuple[str, str]]:
                     None, {i.name: feed(i)[start : start + size] for i in session.get_inputs()}
                 )
 
-        ours = best_seconds(partial(model.predict, x), rounds=5)[0]  # apart: its idle threads spin
         return min(best_seconds(*(partial(run, size) for size in (len(x), 4096, 512)))) / ours
 
     speedups = []

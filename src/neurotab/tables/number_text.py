@@ -30,6 +30,7 @@ _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?")
 _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ",' "), str.maketrans(",", ".", ".' ")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _PLAIN_LINES = re.compile(r"[0-9.eE+\n-]*")
+_PLAIN_DECIMALS = re.compile(r"(?:-?[0-9]+(?:\.[0-9]+)?(?:\n|$))+")
 # A code such as 00123 keeps its zeros, and a float cannot hold 19 digits.
 CODE = re.compile(r"^(0[0-9]+|[0-9]{19,})$")
 _MANY_VALUES = 12  # with fewer, "4G" and "2 star" are labels, not amounts with a unit
@@ -76,6 +77,8 @@ def _shown_mark(point: Floats, comma: Floats) -> DecimalMark | None:
 
 def shown_decimal_mark(labels: list[str]) -> DecimalMark | None:
     """The decimal mark, if these are mostly numbers and some can be read in only one way."""
+    if _PLAIN_DECIMALS.fullmatch("\n".join(labels)):  # the usual case: one telling value settles it
+        return "." if any(isnan(_read_both_ways(label)[1]) for label in labels) else None
     point, comma, _ = _read_all(labels)
     return _shown_mark(point, comma) if np.isnan(np.fmax(point, comma)).mean() <= 0.2 else None
 

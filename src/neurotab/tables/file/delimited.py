@@ -40,7 +40,8 @@ def separator_of(text: str) -> str:
 
 
 def _first_lines(text: str) -> list[str]:
-    return [line for line in islice(io.StringIO(text[:4_000_000]), _SAMPLE_LINES) if line.strip()]
+    lines = text[:4_000_000].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    return [f"{line}\n" for line in lines if line.strip()]
 
 
 def _rows(lines: list[str] | io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:

@@ -54,8 +54,10 @@ def as_written(series: pl.Series) -> Typed:
 
 def infer_column(series: pl.Series, known: Spelling) -> Typed:
     plain = _plain_numbers(series, known)
-    if plain and not plain.series.is_null().all() and not series.str.contains(CODE.pattern).any():
-        return plain
+    if plain and not plain.series.is_null().all():
+        whole = series.filter(plain.series == plain.series.floor())  # only these can be codes
+        if not whole.str.contains(CODE.pattern).any():
+            return plain
     if dates := _iso_dates(series, known):
         return dates
     text = as_text(from_polars(series))
@@ -81,18 +83,26 @@ def _plain_numbers(series: pl.Series, known: Spelling) -> Typed | None:
         if series.str.contains(".", literal=True).any():
             return None
         series = series.str.replace(",", ".", literal=True)
-    integers = series.cast(pl.Int64, strict=False)
-    if integers.null_count() == series.null_count():
+    if (integers := _cast_whole(series, pl.Int64)) is not None:
         return Typed(integers, known)
-    floats = series.cast(pl.Float64, strict=False)
-    if floats.null_count() == series.null_count():
+    if (floats := _cast_whole(series, pl.Float64)) is not None:
         return Typed(floats.fill_nan(None), replace(known, decimal=mark))
     return None
 
 
+def _cast_whole(series: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """None if any value does not fit, which the first few usually show."""
+    for part in (series.head(20), series):
+        cast = part.cast(dtype, strict=False)
+        if cast.null_count() > part.null_count():
+            return None
+    return cast
+
+
 def _iso_dates(series: pl.Series, known: Spelling) -> Typed | None:
     """The usual case for dates, likewise."""
-    if series.is_null().all() or not series.str.contains(f"^{ISO.pattern}$").all():
+    is_iso = (part.str.contains(f"^{ISO.pattern}$").all() for part in (series.head(20), series))
+    if series.is_null().all() or not all(is_iso):
         return None
     try:
         moments = series.str.to_datetime(time_unit="us", strict=False)
