@@ -11,7 +11,7 @@ def demo() -> None:
 
     from neurotab.cli.results import show_fit, show_scores
     from neurotab.estimators.table import TableClassifier
-    from neurotab.learners.scoring import score_table
+    from neurotab.learners.tally import compare
 
     source = load_breast_cancer()
     table = pl.DataFrame(source.data, source.feature_names.tolist(), orient="row")
@@ -21,7 +21,8 @@ def demo() -> None:
     model = TableClassifier().fit(table[training], diagnosis[training]).model_
     show_fit(model)
     say("")
-    show_scores(model, "test rows", *score_table(model, table[test], diagnosis[test]))
+    scores, truth = model.scores(table[test]), model.target.encode(diagnosis[test])
+    show_scores(model, "test rows", *compare(model, scores, truth))
     say(
         "",
         f"Training took {model.summary['seconds']:.1f} s. With a table of your own:",

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from neurotab.errors import NeurotabError
+from neurotab.formats.extras import require_extra
 
 PREDICTING_BYTES = 1 << 28  # a file that needs more is predicted on in pieces
 CONNECT_SECONDS = 10
@@ -42,10 +43,8 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise NeurotabError("--cluster needs Dask: pip install 'neurotab[cluster]'.") from None
+    require_extra("distributed", "cluster", "--cluster")
+    from distributed import Client
     from joblib import parallel_config
 
     try:

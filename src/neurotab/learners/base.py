@@ -78,11 +78,12 @@ class Fitted:
     board: list[dict[str, Any]] = field(default_factory=list)
     complete: bool = True  # no member was skipped for lack of time
 
-    def entry(self, name: str, problem: Problem, weight: float) -> dict[str, Any]:
+    def entry(self, name: str, problem: Problem, weight: float | None) -> dict[str, Any]:
         """This model's line on a leaderboard."""
         loss = problem.loss(self.held.rows, self.held.scores) if self.held else None
         seconds = sum(member.seconds for member in self.members)
-        return {"member": name, "loss": loss, "weight": float(weight), "seconds": seconds}
+        weight = None if weight is None else float(weight)
+        return {"member": name, "loss": loss, "weight": weight, "seconds": seconds}
 
 
 class Learner(BaseEstimator):  # type: ignore[misc]

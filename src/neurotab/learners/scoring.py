@@ -1,14 +1,11 @@
 """The scores that a model is reported by."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from neurotab.learners.problem import Task
-from neurotab.learners.weighting import sample_weights
-from neurotab.model.model import Model
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 
@@ -58,23 +55,3 @@ def over_outputs(names: tuple[str, ...], each: list[dict[str, float]]) -> dict[s
     shared = [key for key in each[0] if all(key in result for result in each)]
     means = {key: float(np.mean([result[key] for result in each])) for key in shared}
     return means | {"outputs": dict(zip(names, each, strict=True))}
-
-
-def measure_constant(
-    outputs: Outputs, names: tuple[str, ...], constant: Any, truth: Array, weights: Array | None
-) -> dict[str, Any]:
-    """`measure` for the same scores in every row: the mean, or the shares of the classes."""
-    guesses = np.broadcast_to(constant, (len(truth), len(constant)))
-    return measure(replace(outputs, threshold=None), names, guesses, truth, weights)
-
-
-def score_table(
-    model: Model, table: Any, y: Any, weights: Any = None, threads: int = 1
-) -> tuple[dict[str, Any], dict[str, Any] | None]:
-    """The model's scores on a table, and those of the constant guess that it was trained beside."""
-    truth, names = model.target.encode(y), model.target.names
-    weights = sample_weights(weights, len(truth))
-    score = measure(model.outputs, names, model.scores(table, threads), truth, weights)
-    if (constant := model.summary.get("constant_scores")) is None:
-        return score, None
-    return score, measure_constant(model.outputs, names, constant, truth, weights)

@@ -119,8 +119,7 @@ class Stacking(Learner):
             combiner = yield from _bagged(self.combiner).fitting(inner, everyone, None, own)
             if combiner is not None:
                 stack = _stack(partial(_combined, combiner.graph, link.name), models)
-                board = [fitted.entry(name, problem, np.nan) for name, fitted in models.items()]
-                board = [entry | {"weight": None} for entry in board]
+                board = [fitted.entry(name, problem, None) for name, fitted in models.items()]
                 judged = combiner.held and Held(common[combiner.held.rows], combiner.held.scores)
                 members = stack.members + combiner.members
                 return replace(stack, held=judged, board=board, members=members)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurotab.learners.scoring import measure, over_outputs
+from neurotab.model.model import Model
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 
@@ -26,6 +27,15 @@ class Comparison:
 
     def results(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
         return self.model.result(), None if self._constant is None else self._guess.result()
+
+
+def compare(
+    model: Model, scores: Array, truth: Array
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """`Comparison` for a fitted model, on one piece of unweighted rows."""
+    tally = Comparison(model.outputs, model.target.names, model.summary.get("constant_scores"))
+    tally.add(scores, truth, np.ones(len(truth)))
+    return tally.results()
 
 
 class Tally:

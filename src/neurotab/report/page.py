@@ -8,7 +8,7 @@ import numpy as np
 
 from neurotab.files import FilePath, atomic_write, check_writable
 from neurotab.formats.extras import require_extra
-from neurotab.learners.scoring import measure, measure_constant
+from neurotab.learners.tally import compare
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.report import quality
@@ -52,9 +52,8 @@ def write_report(
     truth = truth_of(model, table, y)
     size = int(np.clip(SAMPLE_SHARE * summary.get("rows", 0), FEWEST_ROWS, MOST_ROWS))
     rows, positions = encoded_sample(model, table, size)
-    scores, names = model.scores(table, threads), model.target.names
-    score, constant = measure(model.outputs, names, scores, truth), summary.get("constant_scores")
-    guess = measure_constant(model.outputs, names, constant, truth, None) if constant else None
+    scores = model.scores(table, threads)
+    score, guess = compare(model, scores, truth)
     if model.target.kind == "regression":
         errors = quality.regression(model, scores, truth, (rows, truth[positions]))
     else:
