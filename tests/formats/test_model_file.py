@@ -1,4 +1,4 @@
-"""format1.ntab was written by the first release. It is never written again."""
+"""Saving, loading and refusing model files."""
 
 import signal
 import subprocess
@@ -20,7 +20,7 @@ from neurotab.network.graph import Graph
 from neurotab.network.nodes import NODE_TYPES, Concat
 from neurotab.tables import read_table
 
-FIXTURE = Path(__file__).with_name("format1.ntab")
+FIXTURE = Path(__file__).with_name("format1") / "every_node.ntab"
 CONTENT = FIXTURE.read_bytes()
 TABLE = {"city": ["Oslo", "?"], "size": [45.5, None], "day": ["2024-02-01"] * 2, "pet": [True] * 2}
 seeded = settings(max_examples=400, derandomize=True, deadline=None, database=None)
