@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from neurotab.estimators.table import load as load
     from neurotab.learners.bagging import Bagging as Bagging
     from neurotab.learners.boosting import Boosting as Boosting
-    from neurotab.learners.net import Net as Net
+    from neurotab.learners.net.net import Net as Net
     from neurotab.learners.stacking import Stacking as Stacking
     from neurotab.tables import read_table as read_table
 
@@ -23,7 +23,7 @@ _HOMES = {
     "Boosting": "learners.boosting",
     "MLPClassifier": "estimators.mlp.classifier",
     "MLPRegressor": "estimators.mlp.regressor",
-    "Net": "learners.net",
+    "Net": "learners.net.net",
     "NeurotabError": "errors",
     "NeurotabWarning": "errors",
     "Stacking": "learners.stacking",

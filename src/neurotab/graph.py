@@ -10,22 +10,23 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurotab.engine.data import stacked
+from neurotab.checks import require_choice, require_number
+from neurotab.classical.arrays import finite_numbers
+from neurotab.classical.builder import Builder
+from neurotab.classical.constructions import boolean_rows, from_function, from_truth_table
+from neurotab.classical.inspection import Trace, gradient_errors, require_weights, trace_rows
+from neurotab.classical.supervision import Losses, Values, input_rows, loss_terms, side_rows
+from neurotab.engine.matrices import stacked
 from neurotab.engine.predictor import Predictor
 from neurotab.engine.threads import thread_count
 from neurotab.engine.weights import Key
 from neurotab.errors import NeurotabError, NeurotabWarning
-from neurotab.network.constructions import boolean_rows, from_function, from_truth_table
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat, Dense, Dropout, Input, Scale, Sum, Take
-from neurotab.network.numbers import finite_numbers
-from neurotab.training.builder import Builder
-from neurotab.training.descent import Descent, require_choice, require_number
-from neurotab.training.epochs import Rows
-from neurotab.training.inspection import Trace, gradient_errors, require_weights, trace_rows
+from neurotab.training.descent import Descent
+from neurotab.training.epochs import TrainingData
+from neurotab.training.initialisers import INITIALISERS
 from neurotab.training.restarts import Fit, fit_starts, redrawn
-from neurotab.training.starts import STARTS
-from neurotab.training.supervision import Losses, Values, input_rows, loss_terms, side_rows
 from neurotab.training.trainer import History
 
 __all__ = [
@@ -115,7 +116,7 @@ def train(
         raise NeurotabError(f"descent must be a Descent(...), not {descent!r}.")
     require_number("restarts", restarts, 1, whole=True)
     require_number("seed", seed, 0, 2**32, whole=True)
-    require_choice("init", init, STARTS)
+    require_choice("init", init, INITIALISERS)
     count = inputs.shape[0]
     side, held = side_rows(graph, terms, y, count, sample_weight), None
     if validation is not None:
@@ -127,7 +128,7 @@ def train(
 
     random = np.random.default_rng([seed, 1])  # not the draws of a Builder with the same seed
     starts = [graph, *(redrawn(graph, init, random) for _ in range(restarts - 1))]
-    rows = Rows(inputs, side.astype(dtype), np.arange(count), held)
+    rows = TrainingData(inputs, side.astype(dtype), np.arange(count), held)
     fit = fit_starts(starts, terms, rows, descent, seed, thread_count(n_jobs))
     for message in fit.history.warnings:
         warnings.warn(message, NeurotabWarning, stacklevel=2)

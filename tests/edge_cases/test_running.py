@@ -14,9 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from neurotab import Bagging, Boosting, Net, NeurotabWarning, Stacking, TableRegressor
+from neurotab.data.prepare import Data, Options
 from neurotab.engine.threads import thread_count
-from neurotab.learners.fitting import fit_model
-from neurotab.learners.posing import Data, Options
+from neurotab.fitting.fit import fit_model
 
 X, Y = sample()
 NEW, NEW_Y = sample(seed=1)

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, TimeSeriesSplit
 
 from neurotab import Bagging, Net, NeurotabError, TableRegressor
-from neurotab.learners.job import Job
+from neurotab.learners.net.job import Job
 
 X, Y = sample()
 GROUPS = np.random.default_rng(0).integers(30, size=300)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from neurotab.engine.plan import ROW_LOSS, make_plan
+from neurotab.engine.lowering.plan import ROW_LOSS, make_plan
 from neurotab.engine.predictor import Predictor
 from neurotab.engine.runner import Runner, new_state
 from neurotab.errors import NeurotabError

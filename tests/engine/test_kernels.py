@@ -9,7 +9,7 @@ from scipy import sparse
 from neurotab.engine.cpu.memory import pointer_to
 from neurotab.engine.cpu.prefetch import no_queue
 from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, product, transpose
-from neurotab.engine.plan import make_plan
+from neurotab.engine.lowering.plan import make_plan
 from neurotab.engine.predictor import Predictor
 from neurotab.engine.runner import Runner, new_state
 from neurotab.errors import NeurotabError

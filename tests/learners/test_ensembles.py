@@ -17,7 +17,7 @@ from neurotab import (
     TableClassifier,
     TableRegressor,
 )
-from neurotab.learners.splits import Policy
+from neurotab.data.splits import SplitPolicy
 
 SMALL = Net(8, epochs=10, min_steps=150)
 LINE = Net(hidden=())
@@ -54,7 +54,7 @@ def test_a_bag_combines_its_members_as_asked(combine, count):
 def test_a_rows_out_of_fold_prediction_comes_from_the_member_that_left_it_out():
     x, y = make_friedman1(300, noise=1, random_state=0)
     model = TableRegressor(Bagging(LINE)).fit(x, y)
-    policy, ones = Policy(y), np.c_[x, np.ones(300)]
+    policy, ones = SplitPolicy(y), np.c_[x, np.ones(300)]
     for training, held in policy.folds(np.arange(300), 5, 0):
         expected = ones[held] @ np.linalg.lstsq(ones[training], y[training])[0]
         np.testing.assert_allclose(model.oof_predictions_[held], np.maximum(expected, 0), atol=1e-4)
@@ -64,7 +64,7 @@ def test_a_rows_out_of_fold_prediction_comes_from_the_member_that_left_it_out():
 
 
 def test_a_bootstrap_draws_with_replacement_and_scores_the_rest():
-    training, held = Policy(np.zeros(5000)).bootstrap(np.arange(5000), 0)
+    training, held = SplitPolicy(np.zeros(5000)).bootstrap(np.arange(5000), 0)
     assert len(training) == 5000
     assert np.array_equal(held, np.setdiff1d(np.arange(5000), training))
     assert len(held) / 5000 == pytest.approx(np.exp(-1), abs=0.02)

@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.metrics import confusion_matrix
 
 from neurotab import Bagging, Net, NeurotabError, TableClassifier, TableRegressor
-from neurotab.report import page as report_page
-from neurotab.report.charts import Axis, Series, chart
+from neurotab.report.page import page as report_page
+from neurotab.report.page.charts import Axis, Series, chart
 
 SMALL = Net((8,), epochs=5, min_steps=0)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from neurotab.learners.job import Job
+from neurotab.learners.net.job import Job
 
 FIT = "fit train.csv --threads 1 --set epochs=3"
 BAG = f"{FIT} -t churn --model bagging"

@@ -11,9 +11,9 @@ from distributed import Client, LocalCluster
 
 from neurotab import Bagging, Boosting, Net, Stacking, TableClassifier, TableRegressor
 from neurotab.cli import scaling
-from neurotab.learners import cluster, worker
-from neurotab.learners.fitting import fit_model
-from neurotab.learners.posing import Data, Options
+from neurotab.data.prepare import Dataset, Options
+from neurotab.fitting.fit import fit_model
+from neurotab.scheduling import cluster, worker
 
 SMALL = Net((16,), epochs=5)
 ENDLESS = Bagging(Net((16,), epochs=1e7), 4)
@@ -65,7 +65,7 @@ def is_idle(client):
 
 
 def fit_churn(table, learner, **settings):
-    data = Data(table=table.drop("churn"), y=table["churn"])
+    data = Dataset(table=table.drop("churn"), y=table["churn"])
     return fit_model(learner, data, Options(task="classification"), threads=-1, **settings).model
 
 

@@ -10,11 +10,12 @@ import polars as pl
 import psutil
 import pytest
 
+from neurotab.data import prepare
 from neurotab.formats.model_file import load_model
-from neurotab.learners import posing, target_encoding
-from neurotab.learners.job import Job
-from neurotab.tables import sampling, survey
-from neurotab.training import blocks, dealing, disk
+from neurotab.learners.net import target_encoding
+from neurotab.learners.net.job import Job
+from neurotab.storage import blocks, disk, interleaving
+from neurotab.tables.encoding import sampling, survey
 from neurotab.training.batches import Batches
 
 NET = "--model net --set hidden=16 --set epochs=8 --threads 1"
@@ -24,7 +25,7 @@ LONG = "--memory 100kB"
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(disk, "CHUNK_BYTES", 10_000)
-    monkeypatch.setattr(posing, "STRETCH_ROWS", 1500)
+    monkeypatch.setattr(prepare, "STRETCH_ROWS", 1500)
     monkeypatch.setattr(target_encoding, "DISK_SAMPLE_ROWS", 2000)
 
 
@@ -34,24 +35,24 @@ def files_here():
 
 def both(neurotab, options, file="train.csv"):
     """The models from memory and from disk."""
-    assert "pieces" not in neurotab(f"fit {file} {options} -o memory.ntab").err
-    assert "pieces" in neurotab(f"fit {file} {options} -o disk.ntab {LONG}").err
+    assert "chunks" not in neurotab(f"fit {file} {options} -o memory.ntab").err
+    assert "chunks" in neurotab(f"fit {file} {options} -o disk.ntab {LONG}").err
     return load_model("memory.ntab"), load_model("disk.ntab")
 
 
 @pytest.mark.parametrize("count", [5, 1021, 8000])
 def test_dealt_rows_lie_in_the_stated_order(tmp_path, monkeypatch, count):
-    monkeypatch.setattr(dealing, "DEALT_BYTES", 20_000)
+    monkeypatch.setattr(interleaving, "DEALT_BYTES", 20_000)
     rows = np.arange(3.0 * count).reshape(-1, 3)
-    matrix = disk.store_runs(dealing.deal(np.array_split(rows, 5), count), tmp_path, count)
-    assert (matrix == rows[dealing.dealt_order(count)]).all()
-    assert sorted(dealing.dealt_order(count)) == list(range(count))
+    matrix = disk.store_runs(interleaving.deal(np.array_split(rows, 5), count), tmp_path, count)
+    assert (matrix == rows[interleaving.dealt_order(count)]).all()
+    assert sorted(interleaving.dealt_order(count)) == list(range(count))
 
 
 def test_an_epoch_visits_every_row_once_in_blocks_that_are_fair_samples(tmp_path):
     count = 640_000
     rows, classes = np.arange(count), np.arange(count) * 100 // count  # a sorted table
-    matrix = disk.store([classes[dealing.dealt_order(count), None]], tmp_path)
+    matrix = disk.store([classes[interleaving.dealt_order(count), None]], tmp_path)
     batches = Batches(rows, 1000, np.random.default_rng(0), matrix)
     first, second = (np.concatenate([batches.take(5)[0] for _ in range(128)]) for _ in range(2))
     assert (np.sort(first) == rows).all() and (np.sort(second) == rows).all()
@@ -59,7 +60,7 @@ def test_an_epoch_visits_every_row_once_in_blocks_that_are_fair_samples(tmp_path
     for window in first.reshape(blocks.FEWEST_BLOCKS // blocks.WINDOW_BLOCKS, -1):
         assert len(np.unique(window // 10_000)) == blocks.WINDOW_BLOCKS
         assert np.bincount(matrix[window, 0]) == pytest.approx([800] * 100, rel=0.1)
-    sample = dealing.thinned(matrix, rows, 20_000)
+    sample = interleaving.thinned(matrix, rows, 20_000)
     assert sample.max() < 20_000
     assert np.bincount(matrix[sample, 0]) / len(sample) == pytest.approx([0.01] * 100, rel=0.15)
 

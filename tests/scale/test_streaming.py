@@ -1,4 +1,4 @@
-"""A file in pieces must mean what it means whole."""
+"""A file in chunks must mean what it means whole."""
 
 import gzip
 import io
@@ -13,8 +13,8 @@ from polars.testing import assert_frame_equal
 from neurotab import read_table
 from neurotab.errors import NeurotabError
 from neurotab.tables import read_file
-from neurotab.tables.file.request import Request
-from neurotab.tables.file.stream import open_stream
+from neurotab.tables.io.request import Request
+from neurotab.tables.io.stream import open_stream
 from neurotab.tables.notes import Notes
 
 NET = "--model net --set hidden=16 --set epochs=5 --threads 1"
@@ -127,9 +127,9 @@ def test_predict_and_evaluate_say_the_same_in_pieces(table, neurotab, monkeypatc
     assert "40 rows with a category unseen" in whole.err
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("new.csv").read_bytes())))
     for file in ("new.csv", "new.parquet", "-"):
-        pieces = neurotab(f"predict m.ntab {file} --keep day {LONG}")
-        assert pieces.err == whole.err
-        assert_same(pieces.out, whole.out)
+        chunks = neurotab(f"predict m.ntab {file} --keep day {LONG}")
+        assert chunks.err == whole.err
+        assert_same(chunks.out, whole.out)
 
     def scores(options):
         found = json.loads(

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neurotab.tables import provenance, read_file
+from neurotab.tables import read_file
+from neurotab.tables.encoding import provenance
 
 
 @pytest.fixture(autouse=True)

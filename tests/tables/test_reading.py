@@ -123,9 +123,9 @@ def test_a_broken_file_names_the_cause(read, content, message):
 
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(st.lists(st.sampled_from([*',,,;\n\n\n" 12.a#', "Total", "1/2/2024", "é"]), max_size=25))
-def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, pieces):
+def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, chunks):
     path = tmp_path_factory.getbasetemp() / "random.csv"
-    path.write_text("".join(pieces), encoding="utf-8")
+    path.write_text("".join(chunks), encoding="utf-8")
     try:
         frame = read_file(path).frame
         read_file(path, like=Encoding.fit(frame))

@@ -3,7 +3,8 @@ import pytest
 
 from neurotab.errors import NeurotabError
 from neurotab.files import atomic_write, check_writable
-from neurotab.tables import check_output, read_table, terminal_safe, write_table
+from neurotab.messages import terminal_safe
+from neurotab.tables import check_output, read_table, write_table
 
 FRAME = pl.DataFrame({"label": ["é, b", None, "c"], "p": [0.25, -1.0, 3e-9]})
 

@@ -7,10 +7,10 @@ import polars as pl
 
 from neurotab.cli.labelled import column_named
 from neurotab.errors import NeurotabError
+from neurotab.messages import quoted
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.tables.labels import label_of, tidy
-from neurotab.tables.messages import quoted
 
 
 def copied_as_written(model: Model, keep: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ UNLIMITED_WIDTH = 100_000  # away from a terminal, no line is folded
 
 
 def _safe(text: object) -> str:
-    from neurotab.tables.messages import terminal_safe
+    from neurotab.messages import terminal_safe
 
     return terminal_safe(text)
 
@@ -31,7 +31,7 @@ def note(*lines: str) -> None:
 
 @contextmanager
 def gathered_notes() -> Iterator["Notes"]:
-    """Adds up the notes on a file's pieces, and prints them at the end or before an error."""
+    """Adds up the notes on a file's chunks, and prints them at the end or before an error."""
     from neurotab.tables.notes import Notes
 
     notes = Notes()

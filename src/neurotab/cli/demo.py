@@ -11,7 +11,7 @@ def demo() -> None:
 
     from neurotab.cli.results import show_fit, show_scores
     from neurotab.estimators.table import TableClassifier
-    from neurotab.learners.tally import compare
+    from neurotab.model.running_metrics import compare
 
     source = load_breast_cancer()
     table = pl.DataFrame(source.data, source.feature_names.tolist(), orient="row")

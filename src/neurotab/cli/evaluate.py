@@ -23,12 +23,12 @@ def evaluate(
     """Score a model on a table that has the target."""
     from neurotab.cli.labelled import TargetRows, apart, column_named, target_names
     from neurotab.cli.results import show_scores
+    from neurotab.data.weights import checked_weights
     from neurotab.engine.threads import thread_count
     from neurotab.errors import NeurotabError
     from neurotab.formats.model_file import load_model
-    from neurotab.learners.tally import Comparison
-    from neurotab.learners.weighting import checked_weights
-    from neurotab.tables.messages import counted
+    from neurotab.messages import counted
+    from neurotab.model.running_metrics import Comparison
 
     model = load_model(model_path)
     names, cores = model.target.names, thread_count(threads or -1)
@@ -47,7 +47,7 @@ def evaluate(
                 truth, weights = model.target.encode(y), checked_weights(given, frame.height)
                 tally.add(model.scores(frame, cores), truth, weights)
         notes.add(rows.finish())
-    if not tally.model.pieces:
+    if not tally.model.chunks:
         raise NeurotabError("The row weights are all zero, so there is nothing to score.")
     score, baseline = tally.results()
     if as_json:

@@ -94,9 +94,9 @@ def fit(
         with_validation,
     )
     from neurotab.estimators.progress import progress_bar
+    from neurotab.fitting.fit import fit_model
     from neurotab.formats.model_file import save_model
-    from neurotab.learners.checkpoint import check_folder
-    from neurotab.learners.fitting import fit_model
+    from neurotab.scheduling.checkpoint import check_folder
 
     learner = make_learner(model, settings or ())
     roles = Roles(

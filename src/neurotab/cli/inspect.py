@@ -9,8 +9,8 @@ def inspect(
     table: TablePath, reader: Reader, categorical: Categorical = None, ignore: Ignore = None
 ) -> None:
     """Show how each column is read, and why any is left out."""
+    from neurotab.messages import counted
     from neurotab.tables import Encoding
-    from neurotab.tables.messages import counted
 
     file = reader.read(table, text=[*(categorical or ()), *(ignore or ())])
     frame = file.frame

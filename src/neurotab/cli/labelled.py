@@ -6,8 +6,8 @@ import polars as pl
 
 from neurotab.cli.console import note
 from neurotab.errors import NeurotabError
+from neurotab.messages import counted, listed
 from neurotab.tables import find_column, target_gaps
-from neurotab.tables.messages import counted, listed
 
 Y = pl.DataFrame | pl.Series
 
@@ -18,7 +18,7 @@ def column_named(frame: pl.DataFrame, wanted: str) -> str:
 
 
 class TargetRows:
-    """Drops the rows in which the target has a gap, from each piece of a table."""
+    """Drops the rows in which the target has a gap, from each chunk of a table."""
 
     def __init__(self, targets: Sequence[str]) -> None:
         self._targets, self._names = targets, list(targets)

@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from neurotab.cli.labelled import TargetRows
+from neurotab.data.chunks import Chunks
 from neurotab.errors import NeurotabError
-from neurotab.learners.pieces import Pieces
-from neurotab.tables import TableFile
-from neurotab.tables.cells import as_text, from_polars
-from neurotab.tables.file.stream import TableStream
-from neurotab.tables.file.typed import tidy_labels
+from neurotab.tables import Chunk
+from neurotab.tables.encoding.survey import Survey
+from neurotab.tables.frames.cells import as_text, from_polars
+from neurotab.tables.io.stream import TableStream
+from neurotab.tables.io.typed import tidy_labels
 from neurotab.tables.notes import Notes
-from neurotab.tables.survey import Survey
 
 
 class LongTable:
     """Every name is the file's own. `settled` is what `stream.settle` gave."""
 
     def __init__(
-        self, stream: TableStream, settled: TableFile, targets: Sequence[str], weight: str | None
+        self, stream: TableStream, settled: Chunk, targets: Sequence[str], weight: str | None
     ) -> None:
         self._stream, self._settled, self._targets, self._weight = stream, settled, targets, weight
 
@@ -42,7 +42,7 @@ class LongTable:
         ignore: Sequence[str],
         scratch: str | None,
         notes: Notes,
-    ) -> tuple[pl.DataFrame, Pieces]:
+    ) -> tuple[pl.DataFrame, Chunks]:
         """One pass, which gives the whole of the targets and the `held` columns, and the rest."""
         targets, names = self._targets, list(dict.fromkeys([*self._targets, *held]))
         survey, parts = Survey(categorical, ignore), []
@@ -57,8 +57,8 @@ class LongTable:
         notes.add(survey.notes)
         sample, numbers = survey.sample.rows()
         sample = pl.DataFrame([series for series in sample if series.name not in targets])
-        pieces = Pieces(encoding, lambda: self._frames(Notes()), sample, numbers, scratch)
-        return pl.DataFrame(columns), pieces
+        chunks = Chunks(encoding, lambda: self._frames(Notes()), sample, numbers, scratch)
+        return pl.DataFrame(columns), chunks
 
     def _tidied(self, series: pl.Series, as_written: Sequence[str], notes: Notes) -> pl.Series:
         """Which spelling of a label is the slip shows only in the whole column."""

@@ -13,8 +13,8 @@ from neurotab.cli.console import note
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from neurotab.tables import TableFile
-    from neurotab.tables.file.stream import TableStream
+    from neurotab.tables import Chunk
+    from neurotab.tables.io.stream import TableStream
 
 
 def column_option(help: str, *flags: str) -> Any:
@@ -34,7 +34,7 @@ Threads = Annotated[
 ]
 Memory = Annotated[
     str | None,
-    Option(metavar="SIZE", help="Such as 4GB. A table that needs more is read in pieces."),
+    Option(metavar="SIZE", help="Such as 4GB. A table that needs more is read in chunks."),
 ]
 Categorical = Annotated[list[str] | None, column_option("Take it as categories. Repeatable.")]
 Ignore = Annotated[list[str] | None, column_option("Leave it out. Repeatable.")]
@@ -65,7 +65,7 @@ class Reader:
         Literal["dmy", "mdy", "ymd"] | None, Option(help="How to read 01/02/03.")
     ] = None
 
-    def read(self, path: str, like: Any = None, text: Sequence[str] = ()) -> "TableFile":
+    def read(self, path: str, like: Any = None, text: Sequence[str] = ()) -> "Chunk":
         """Prints the notes. `like` is a model or an encoding; `text` columns stay as written."""
         from neurotab.tables import read_file
 
@@ -76,9 +76,9 @@ class Reader:
     def stream(
         self, path: str, memory: int, like: Any = None, text: Sequence[str] = ()
     ) -> "AbstractContextManager[TableStream]":
-        """In pieces, if reading it whole would take more than `memory` bytes."""
-        from neurotab.tables.file.request import Request
-        from neurotab.tables.file.stream import open_stream
+        """In chunks, if reading it whole would take more than `memory` bytes."""
+        from neurotab.tables.io.request import Request
+        from neurotab.tables.io.stream import open_stream
 
         return open_stream(Request(path, like=like, text=text, **vars(self)), memory)
 

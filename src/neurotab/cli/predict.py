@@ -48,7 +48,7 @@ def predict(
     from neurotab.cli.answers import answers, copied_as_written
     from neurotab.engine.threads import thread_count
     from neurotab.formats.model_file import load_model
-    from neurotab.tables import TableFile, check_output, write_table
+    from neurotab.tables import Chunk, check_output, write_table
 
     check_output(output, [model_path, table])
     model = load_model(model_path)
@@ -58,7 +58,7 @@ def predict(
         reader.stream(table, memory_to_predict(memory), model, text) as stream,
     ):
 
-        def answered(file: TableFile) -> "pl.DataFrame":
+        def answered(file: Chunk) -> "pl.DataFrame":
             notes.add(file.notes)
             notes.add(model.encoding.notes(file.frame))
             count = thread_count(threads or (1 if file.frame.height <= FEW_ROWS else -1))

@@ -26,7 +26,7 @@ def report(
     from neurotab.engine.threads import thread_count
     from neurotab.files import check_writable
     from neurotab.formats.model_file import load_model
-    from neurotab.report.page import write_report
+    from neurotab.report.page.page import write_report
     from neurotab.tables import target_gaps
 
     check_writable(output, [model_path, table])

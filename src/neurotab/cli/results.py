@@ -3,9 +3,9 @@
 from typing import Any
 
 from neurotab.cli.console import say, show_table
+from neurotab.messages import counted, listed
 from neurotab.model.model import Model
 from neurotab.tables.labels import label_of
-from neurotab.tables.messages import counted, listed
 
 
 def show_fit(model: Model) -> None:

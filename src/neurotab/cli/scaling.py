@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from neurotab.checks import require_extra
 from neurotab.errors import NeurotabError
-from neurotab.formats.extras import require_extra
 
-PREDICTING_BYTES = 1 << 28  # a file that needs more is predicted on in pieces
+PREDICTING_BYTES = 1 << 28  # a file that needs more is predicted on in chunks
 CONNECT_SECONDS = 10
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

@@ -8,9 +8,9 @@ from neurotab.errors import NeurotabError
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Learner
 from neurotab.learners.boosting import Boosting
-from neurotab.learners.net import Net
+from neurotab.learners.net.net import Net
 from neurotab.learners.presets import PRESETS
-from neurotab.tables.messages import listed, quoted
+from neurotab.messages import listed, quoted
 from neurotab.tables.names import nearest
 
 _WORDS = {"": (), "true": True, "false": False}

@@ -10,13 +10,13 @@ from neurotab.cli.console import gathered_notes, note
 from neurotab.cli.labelled import apart, column_named, split_target, target_names
 from neurotab.cli.long_table import LongTable
 from neurotab.cli.options import Reader
+from neurotab.data.prepare import Dataset, Options, encoding_of
 from neurotab.errors import NeurotabError
-from neurotab.learners.posing import Data, Options, encoding_of
+from neurotab.messages import quoted
 from neurotab.model.model import Model
 from neurotab.tables import infer_task, shuffled_dates_note, target_marker_problems
-from neurotab.tables.file.stream import TableStream
+from neurotab.tables.io.stream import TableStream
 from neurotab.tables.labels import is_number_gap
-from neurotab.tables.messages import quoted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,24 +59,24 @@ class Roles:
 
 def read_training(
     stream: TableStream, roles: Roles, task: str | None, scratch: str | None
-) -> tuple[Data, Options]:
+) -> tuple[Dataset, Options]:
     """A long file is read again during the fit, so `stream` must stay open."""
-    file, pieces = stream.settle() if stream.long else next(iter(stream)), None
+    file, chunks = stream.settle() if stream.long else next(iter(stream)), None
     note(*([] if stream.long else file.notes))
     roles = roles.in_frame(file.frame)
     categorical = [name for name in roles.categorical if name not in roles.targets]
     if stream.long:
-        note("The table may not fit in memory, so it is read in pieces and trained on from disk.")
+        note("The table may not fit in memory, so it is read in chunks and trained on from disk.")
         with gathered_notes() as notes:
             table = LongTable(stream, file, roles.targets, roles.weight)
             held = [name for name in (roles.group, roles.weight, roles.time) if name is not None]
-            whole, pieces = table.study(held, roles.categorical, roles.ignore, scratch, notes)
+            whole, chunks = table.study(held, roles.categorical, roles.ignore, scratch, notes)
         frame, y = apart(whole, roles.targets)
         frame = frame if held else whole  # a frame without columns would have no rows
     else:
         frame, y = split_target(file.frame, roles.targets)
     groups = None if roles.group is None else frame[roles.group]
-    if pieces and groups is not None:  # numbers take far less memory than Python's strings
+    if chunks and groups is not None:  # numbers take far less memory than Python's strings
         groups = groups.alias("group").rank("dense").fill_null(0)
     options = Options(
         task=task or _inferred_task(y),
@@ -84,18 +84,20 @@ def read_training(
         ignore=roles.ignore,
         time=roles.time,
     )
-    data = Data(
+    data = Dataset(
         table=frame,
         y=y,
         sample_weight=None if roles.weight is None else frame[roles.weight],
         groups=groups,
         reading=file.reading,
-        pieces=pieces,
+        chunks=chunks,
     )
     return data, options
 
 
-def with_validation(data: Data, options: Options, reader: Reader, path: str, roles: Roles) -> Data:
+def with_validation(
+    data: Dataset, options: Options, reader: Reader, path: str, roles: Roles
+) -> Dataset:
     file = replace(reader, sheet=None).read(path, like=encoding_of(data, options))
     held, held_y = split_target(file.frame, roles.targets)
     return replace(data, validation_table=held, validation_y=held_y)
@@ -108,12 +110,12 @@ def _inferred_task(y: Any) -> str:
     return inferred.task
 
 
-def refuse_gap_markers(data: Data, options: Options) -> None:
+def refuse_gap_markers(data: Dataset, options: Options) -> None:
     if options.task == "regression" and (problems := target_marker_problems(data.y)):
         raise NeurotabError(problems[0])
 
 
-def note_doubts(model: Model, data: Data, options: Options) -> None:
+def note_doubts(model: Model, data: Dataset, options: Options) -> None:
     """Reasons why the score may not mean what it seems to."""
     for label in model.target.classes.ravel().tolist():
         if isinstance(label, str) and is_number_gap(label):

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from neurotab.engine.cpu.compiler import entry_point
-from neurotab.engine.data import Matrix, checked, is_sparse
-from neurotab.engine.plan import Plan, make_plan
+from neurotab.engine.lowering.plan import Plan, make_plan
+from neurotab.engine.matrices import Matrix, checked, is_sparse
 from neurotab.engine.steps import STRIP
 from neurotab.engine.threads import run_together
 from neurotab.engine.weights import WeightLayout, aligned_zeros, round_up
@@ -46,8 +46,8 @@ class Predictor:
         """The outputs side by side, (n, width), for `rows` that hold the inputs side by side."""
         sparse = is_sparse(rows)
         if sparse not in self._plans:
-            readings = [(name, "output") for name in self.graph.outputs]
-            self._plans[sparse] = make_plan(self.graph, readings, sparse=sparse)  # type: ignore[arg-type]
+            probes = [(name, "output") for name in self.graph.outputs]
+            self._plans[sparse] = make_plan(self.graph, probes, sparse=sparse)  # type: ignore[arg-type]
         plan, count = self._plans[sparse], rows.shape[0]
         data = checked(rows, plan.columns, self.dtype)
         result = np.empty((count, sum(plan.widths)), self.dtype)

@@ -1,4 +1,4 @@
-"""Runs a plan with a loss: batches that update the weights, or readings of the backward pass."""
+"""Runs a plan with a loss: batches that update the weights, or probes of the backward pass."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 from neurotab.engine.cpu.compiler import entry_point
 from neurotab.engine.cpu.optimizers import task_space
 from neurotab.engine.cpu.tickets import COUNTERS
-from neurotab.engine.data import Matrix, checked, is_sparse
-from neurotab.engine.plan import Plan
+from neurotab.engine.lowering.plan import Plan
+from neurotab.engine.matrices import Matrix, checked, is_sparse
 from neurotab.engine.steps import STRIP, TICK
 from neurotab.engine.threads import run_together
 from neurotab.engine.weights import WeightLayout, aligned_zeros
@@ -66,7 +66,7 @@ class Runner:
         return tallies[:, 0], tallies[:, 1:].sum(axis=1)
 
     def read(self, order: Array) -> Sequence[Array]:
-        """The plan's readings for the rows in `order`."""
+        """The plan's probes for the rows in `order`."""
         ticks = np.zeros(1, TICK)
         ticks["stop"], ticks["scale"] = len(order), 1
         result = self._run(order, ticks, len(order))[1]

@@ -59,7 +59,7 @@ class Explaining:
 
     def report(self, X: Any, y: Any, path: FilePath = "report.html") -> None:
         """Write one self-contained HTML page on how the model does on these rows."""
-        from neurotab.report.page import write_report
+        from neurotab.report.page.page import write_report
 
         write_report(self._fitted(), X, y, path, thread_count(self.n_jobs))
 
@@ -77,7 +77,7 @@ class Explaining:
         def display() -> str:
             if "model_" not in vars(self) or find_spec("jinja2") is None:
                 return str(parameters())
-            from neurotab.report.page import notebook_summary
+            from neurotab.report.page.page import notebook_summary
 
             return notebook_summary(self._fitted()) + str(parameters())
 

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from neurotab.checks import require_choice
+from neurotab.classical.inspection import Trace
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
 from neurotab.learners.base import Member
-from neurotab.learners.net import Net
-from neurotab.learners.tracing import trace_model
+from neurotab.learners.net.net import Net
+from neurotab.learners.net.tracing import trace_model
 from neurotab.model.coefficients import Coefficients, coefficients
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
-from neurotab.training.descent import require_choice
-from neurotab.training.inspection import Trace
 from neurotab.training.trainer import History
 
 

@@ -8,18 +8,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
+from neurotab.checks import require_choice
+from neurotab.data.prepare import Dataset, Options
 from neurotab.engine.threads import thread_count
 from neurotab.estimators.explaining import Explaining
 from neurotab.estimators.looking_inside import LookingInside
 from neurotab.estimators.progress import progress_bar
 from neurotab.files import FilePath
+from neurotab.fitting.fit import fit_model
 from neurotab.formats.model_file import load_model, save_model
 from neurotab.learners.base import Learner
-from neurotab.learners.fitting import fit_model
-from neurotab.learners.posing import Data, Options
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
-from neurotab.training.descent import require_choice
 
 
 class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[misc]
@@ -69,7 +69,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
         require_choice("device", self.device, ["cpu"])
         parameters = self.get_params(deep=False)
         shaping = {name: parameters[name] for name in parameters.keys() & Options.__annotations__}
-        data = Data(
+        data = Dataset(
             table=X,
             y=y,
             sample_weight=sample_weight,

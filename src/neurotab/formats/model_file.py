@@ -14,8 +14,8 @@ from neurotab.errors import NeurotabError
 from neurotab.files import FilePath, atomic_write
 from neurotab.formats.model_checks import check_model
 from neurotab.formats.model_description import Arrays, describe, rebuild
+from neurotab.messages import terminal_safe
 from neurotab.model.model import Model
-from neurotab.tables.messages import terminal_safe
 from neurotab.tables.records import damaged
 
 FORMAT_VERSION = 1

@@ -5,23 +5,23 @@ from functools import partial
 
 import numpy as np
 
+from neurotab.checks import require_choice, require_number
+from neurotab.data.problem import Problem
+from neurotab.data.splits import Split
 from neurotab.learners.base import (
     Asks,
     Fitted,
     Fitting,
-    Held,
     Learner,
+    OutOfFold,
     Scope,
     judged,
     require_learner,
     together,
 )
 from neurotab.learners.combining import COMBINATIONS, Average
-from neurotab.learners.net import Net
-from neurotab.learners.problem import Problem
-from neurotab.learners.splits import Split
+from neurotab.learners.net.net import Net
 from neurotab.network.nodes import Array
-from neurotab.training.descent import require_choice, require_number
 
 
 @dataclass(repr=False, eq=False)
@@ -89,7 +89,7 @@ def _bag(average: Average, members: dict[str, Fitted]) -> Fitted:
     return Fitted(graph, None, networks, partial(_refit, average, members))
 
 
-def _held(average: Average, members: dict[str, Fitted], problem: Problem) -> Held | None:
+def _held(average: Average, members: dict[str, Fitted], problem: Problem) -> OutOfFold | None:
     """Each row's scores from the members that left it out."""
     parts = [fitted.held for fitted in members.values() if fitted.held]
     if not parts:
@@ -101,7 +101,7 @@ def _held(average: Average, members: dict[str, Fitted], problem: Problem) -> Hel
         sums[part.rows] += opinion
         counts[part.rows] += 1
     rows = np.flatnonzero(counts)
-    return Held(rows, average.verdicts(sums[rows] / counts[rows, None]))
+    return OutOfFold(rows, average.verdicts(sums[rows] / counts[rows, None]))
 
 
 def refit_all(

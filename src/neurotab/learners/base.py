@@ -14,18 +14,18 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from neurotab.data.problem import Problem
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
-from neurotab.learners.problem import Problem
 from neurotab.model.model import CHUNK_VALUES, ROWS
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Input
-from neurotab.training.disk import gathered, on_disk
+from neurotab.storage.disk import gathered, on_disk
 from neurotab.training.trainer import History
 
 if TYPE_CHECKING:
-    from neurotab.learners.job import Job, Trained
-    from neurotab.learners.net import Net
+    from neurotab.learners.net.job import Job, Trained
+    from neurotab.learners.net.net import Net
 
 T = TypeVar("T")
 Asks: TypeAlias = Generator[list["Job"], list["Trained | None"], T]
@@ -51,7 +51,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Held:
+class OutOfFold:
     """Scores for rows, from networks that did not train on them."""
 
     rows: Array
@@ -71,7 +71,7 @@ class Member:
 @dataclass(frozen=True)
 class Fitted:
     graph: Graph  # from the input ROWS to the scores
-    held: Held | None
+    held: OutOfFold | None
     members: list[Member]
     # Trains on the given rows, with every choice that held-out rows made kept as it is.
     refit: Callable[[Problem, Array, Scope], Fitting]
@@ -97,7 +97,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
 
     def set_params(self, **params: Any) -> Self:
         """`model=None` stands for a `Net()`, whose parameters can be set too."""
-        from neurotab.learners.net import Net
+        from neurotab.learners.net.net import Net
 
         if getattr(self, "model", self) is None and any(k.startswith("model__") for k in params):
             params.setdefault("model", Net())
@@ -134,7 +134,7 @@ def judged(learner: Learner, problem: Problem, rows: Array, held: Array, scope: 
     if fitted is None or (fitted.held and fitted.held.rows is held):
         return fitted
     scores = score_rows(fitted.graph, problem, held)
-    return replace(fitted, held=Held(held, scores) if len(held) else None)
+    return replace(fitted, held=OutOfFold(held, scores) if len(held) else None)
 
 
 def score_rows(graph: Graph, problem: Problem, rows: Array) -> Array:

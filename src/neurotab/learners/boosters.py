@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from neurotab.data.problem import Problem, Task
 from neurotab.errors import NeurotabError
-from neurotab.learners.architecture import add_affine
 from neurotab.learners.combining import side_by_side
-from neurotab.learners.problem import Problem, Task
+from neurotab.learners.net.architecture import add_affine
 from neurotab.model.outputs import Outputs
 from neurotab.network import losses
 from neurotab.network.graph import Graph

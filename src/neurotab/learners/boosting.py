@@ -7,20 +7,20 @@ from functools import partial
 
 import numpy as np
 
+from neurotab.checks import require_choice, require_number
+from neurotab.data.problem import Problem
 from neurotab.learners.base import (
     Fitted,
     Fitting,
-    Held,
     Learner,
+    OutOfFold,
     Scope,
     require_learner,
     score_rows,
 )
 from neurotab.learners.boosters import Booster, GradientBooster, ReweightingBooster
-from neurotab.learners.net import FEWEST_ROWS_TO_STOP, Net
-from neurotab.learners.problem import Problem
+from neurotab.learners.net.net import FEWEST_ROWS_TO_STOP, Net
 from neurotab.network.nodes import Array
-from neurotab.training.descent import require_choice, require_number
 
 METHODS: dict[str, type[Booster]] = {"gradient": GradientBooster, "adaboost": ReweightingBooster}
 
@@ -89,7 +89,7 @@ class Boosting(Learner):
             losses.append(None if held is None else booster.loss(held))
             if held is None or losses[-1] < lowest:  # type: ignore[operator]
                 best, lowest = index, losses[-1] or 0
-                scores = None if held is None else Held(held, booster.scores(held))
+                scores = None if held is None else OutOfFold(held, booster.scores(held))
             if index - best >= self.patience or 2 * time.time() - began > scope.deadline:
                 break
         if not best:

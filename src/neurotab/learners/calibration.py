@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from neurotab.learners.base import Fitted, Fitting, Held, Scope
-from neurotab.learners.problem import Problem
+from neurotab.data.problem import Problem
+from neurotab.learners.base import Fitted, Fitting, OutOfFold, Scope
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Sum
 
@@ -38,5 +38,5 @@ def _scaled(fitted: Fitted, factor: float) -> Fitted:
 
     graph = Graph(fitted.graph.nodes)
     graph.outputs = (graph.add("calibrated", Sum(fitted.graph.outputs, (factor,))),)
-    held = fitted.held and Held(fitted.held.rows, fitted.held.scores * factor)
+    held = fitted.held and OutOfFold(fitted.held.rows, fitted.held.scores * factor)
     return replace(fitted, graph=graph, held=held, refit=refit)

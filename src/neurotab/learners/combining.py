@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from neurotab.data.problem import Task
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
 from neurotab.learners.base import new_graph
-from neurotab.learners.problem import Task
 from neurotab.model.model import ROWS
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat, Sum, Take

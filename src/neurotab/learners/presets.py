@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from neurotab.engine.data import is_sparse
+from neurotab.data.problem import Problem
+from neurotab.engine.matrices import is_sparse
 from neurotab.learners.bagging import Bagging
-from neurotab.learners.net import Net
-from neurotab.learners.problem import Problem
+from neurotab.learners.net.net import Net
 from neurotab.learners.stacking import Stacking
 
 Recipe = dict[str, Any]  # arguments of Net

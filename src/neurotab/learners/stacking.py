@@ -8,26 +8,26 @@ from typing import Any, Self
 
 import numpy as np
 
+from neurotab.checks import require_number
+from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
 from neurotab.learners.bagging import Bagging, refit_all
 from neurotab.learners.base import (
     Fitted,
     Fitting,
-    Held,
     Learner,
+    OutOfFold,
     Scope,
     require_learner,
     together,
 )
 from neurotab.learners.calibration import calibrated
 from neurotab.learners.combining import Average, side_by_side
-from neurotab.learners.net import Net
-from neurotab.learners.problem import Problem
+from neurotab.learners.net.net import Net
 from neurotab.model.model import ROWS
 from neurotab.network.activations import Activation, activate
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat
-from neurotab.training.descent import require_number
 
 SELECTION_VALUES = 100_000  # scores that greedy selection looks at, for each model
 COMBINER_TIME = 0.15  # the share of a time limit kept for a combiner that must be trained
@@ -120,7 +120,9 @@ class Stacking(Learner):
             if combiner is not None:
                 stack = _stack(partial(_combined, combiner.graph, link.name), models)
                 board = [fitted.entry(name, problem, None) for name, fitted in models.items()]
-                judged = combiner.held and Held(common[combiner.held.rows], combiner.held.scores)
+                judged = combiner.held and OutOfFold(
+                    common[combiner.held.rows], combiner.held.scores
+                )
                 members = stack.members + combiner.members
                 return replace(stack, held=judged, board=board, members=members)
 
@@ -129,7 +131,7 @@ class Stacking(Learner):
         stack = _stack(partial(_weighted, problem, [weights[name] for name in chosen]), chosen)
         blend = np.sum([w * part for w, part in zip(weights.values(), scores, strict=True)], axis=0)
         board = [fitted.entry(name, problem, weights[name]) for name, fitted in models.items()]
-        return replace(stack, held=Held(common, blend), board=board)
+        return replace(stack, held=OutOfFold(common, blend), board=board)
 
 
 def _bagged(learner: Learner) -> Learner:

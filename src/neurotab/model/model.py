@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neurotab.engine.data import Matrix
+from neurotab.engine.matrices import Matrix
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
 from neurotab.model.outputs import Outputs

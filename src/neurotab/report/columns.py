@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from neurotab.engine.data import Matrix, is_sparse
+from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.errors import NeurotabError
+from neurotab.messages import listed, quoted
 from neurotab.model.model import ROWS, Model
 from neurotab.network.nodes import Array
 from neurotab.tables import as_table, find_column, row_count, take_rows
 from neurotab.tables.labels import label_of
-from neurotab.tables.messages import listed, quoted
 
 
 def column_names(model: Model) -> list[str]:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from neurotab.checks import require_number
 from neurotab.errors import NeurotabWarning
+from neurotab.messages import counted
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.report.columns import column_names, dense, encoded_scores, find_output, output_names
 from neurotab.report.derivatives import require_slopes, score_graph
 from neurotab.report.integration import Lines
 from neurotab.tables import as_table, row_count, take_rows
-from neurotab.tables.messages import counted
-from neurotab.training.descent import require_number
 
 
 @dataclass(frozen=True, eq=False)

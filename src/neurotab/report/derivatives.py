@@ -6,9 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from neurotab.engine.plan import Reading, make_plan
+from neurotab.engine.lowering.plan import Probe, make_plan
 from neurotab.engine.runner import Runner, new_state
 from neurotab.errors import NeurotabError
+from neurotab.messages import quoted
 from neurotab.model.model import Model
 from neurotab.network.activations import THRESHOLDS
 from neurotab.network.graph import Graph
@@ -16,7 +17,6 @@ from neurotab.network.losses import Term
 from neurotab.network.nodes import Array
 from neurotab.report.columns import answers, column_names, dense, encoded_scores, owners
 from neurotab.tables import find_column
-from neurotab.tables.messages import quoted
 
 
 def score_graph(model: Model) -> Graph:
@@ -38,8 +38,8 @@ class Gradient:
     """Any number of threads may call it at once."""
 
     def __init__(self, graph: Graph, dtype: str) -> None:
-        readings: list[Reading] = [(name, "delta") for name in graph.inputs]
-        self._plan = make_plan(graph, readings, [Term(graph.outputs[0], "linear")])
+        probes: list[Probe] = [(name, "delta") for name in graph.inputs]
+        self._plan = make_plan(graph, probes, [Term(graph.outputs[0], "linear")])
         self._state = new_state(graph, dtype)
 
     def __call__(self, rows: Array, seeds: Array, threads: int = 1) -> Array:

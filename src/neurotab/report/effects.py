@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from neurotab.engine.data import Matrix
+from neurotab.checks import require_number
+from neurotab.engine.matrices import Matrix
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.report import columns as link
 from neurotab.tables import Column, as_table, row_count, take_rows
 from neurotab.tables.labels import GAP
-from neurotab.training.descent import require_number
 
 GRID_ROWS = 5000  # whose values the grid is chosen from
 TAIL = 0.01  # of the values at each end, left off the grid so that outliers do not stretch it

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from neurotab.engine.data import Matrix
-from neurotab.learners.problem import Task
+from neurotab.checks import require_number
+from neurotab.data.problem import Task
+from neurotab.engine.matrices import Matrix
 from neurotab.model.model import CHUNK_VALUES, Model
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
@@ -17,7 +18,6 @@ from neurotab.report.contributions import default_outputs
 from neurotab.report.derivatives import score_graph
 from neurotab.report.integration import Lines
 from neurotab.tables import as_table
-from neurotab.training.descent import require_number
 
 SMOOTH_UNITS = {"sign": "tanh", "step": "sigmoid", "hardmax": "softmax"}
 

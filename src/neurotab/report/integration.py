@@ -22,7 +22,7 @@ BATCH_VALUES = 1 << 21  # of embeddings in one call of the engine
 
 
 class Segments(NamedTuple):
-    """Pieces of the rows' lines, on which the midpoint rule is used."""
+    """Chunks of the rows' lines, on which the midpoint rule is used."""
 
     row: Array
     middle: Array  # from 0 at the typical row to 1 at the row itself
@@ -78,14 +78,14 @@ class Lines:
         tolerance = SUM_TOLERANCE * np.abs(change) + self._rounding(outputs, ends)
         for halvings in range(MOST_HALVINGS + 1):
             order = np.argsort(parts.row, kind="stable")
-            pieces = np.bincount(parts.row)
-            totals = np.add.reduceat(parts.shares[order], np.cumsum(pieces) - pieces)
+            chunks = np.bincount(parts.row)
+            totals = np.add.reduceat(parts.shares[order], np.cumsum(chunks) - chunks)
             short = np.abs(totals.sum(axis=1) - change) > tolerance
             errors = np.abs(parts.shares.sum(axis=1) - (parts.levels[:, 2] - parts.levels[:, 0]))
             error = np.bincount(parts.row, errors)
             rough = error > SEGMENT_TOLERANCE * np.abs(totals).sum(axis=1) + tolerance
-            unsettled = (short | rough) & (pieces < MOST_SEGMENTS)
-            split = unsettled[parts.row] & (errors >= 0.5 * (error / pieces)[parts.row])
+            unsettled = (short | rough) & (chunks < MOST_SEGMENTS)
+            split = unsettled[parts.row] & (errors >= 0.5 * (error / chunks)[parts.row])
             if halvings == MOST_HALVINGS or not split.any():
                 break
             row, middle, length, levels = (field[split] for field in parts[:4])

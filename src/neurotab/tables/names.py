@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 from neurotab.errors import NeurotabError
+from neurotab.messages import listed, quoted
 from neurotab.tables.labels import tidy
-from neurotab.tables.messages import listed, quoted
 
 ColumnChoice = str | int | Iterable[str | int] | None
 

@@ -1,9 +1,9 @@
-"""Notes that count something, and can be added up over the pieces of a long file."""
+"""Notes that count something, and can be added up over the chunks of a long file."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
-from neurotab.tables.messages import listed
+from neurotab.messages import listed
 
 _EXAMPLES = 3
 

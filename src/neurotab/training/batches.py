@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from neurotab.engine.data import Matrix
+from neurotab.engine.matrices import Matrix
 from neurotab.network.nodes import Array
-from neurotab.training.blocks import Windows
-from neurotab.training.disk import on_disk
+from neurotab.storage.blocks import Windows
+from neurotab.storage.disk import on_disk
 
 
 class Batches:

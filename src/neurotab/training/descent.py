@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral, Real
 
 import numpy as np
 
+from neurotab.checks import require_choice, require_number
 from neurotab.engine.steps import TICK
 from neurotab.errors import NeurotabError
 from neurotab.network.nodes import Array
@@ -20,22 +20,6 @@ SCHEDULES: dict[str, Callable[[Array], Array]] = {
     "inverse": lambda done: 1 / (1 + 10 * done),
     "trapezoid": lambda done: np.minimum(np.minimum(0.02 + 20 * done, 1), 2 - 2 * done),
 }
-
-
-def require_choice(name: str, value: object, choices: object) -> None:
-    options = list(choices)  # type: ignore[call-overload]
-    if not isinstance(value, str | bool | None) or value not in options:
-        raise NeurotabError(f"{name}={value!r} is not one of {', '.join(map(repr, options))}.")
-
-
-def require_number(
-    name: str, value: object, low: float = 0, below: float = np.inf, *, whole: bool = False
-) -> None:
-    kind = Integral if whole else Real
-    if not isinstance(value, kind) or not low <= float(value) < below:
-        limit = f" and below {below:g}" if np.isfinite(below) else ""
-        what = "a whole number" if whole else "a number"
-        raise NeurotabError(f"{name} must be {what} of at least {low:g}{limit}, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from neurotab.engine.data import Matrix
+from neurotab.engine.matrices import Matrix
 from neurotab.engine.runner import Runner
 from neurotab.errors import NeurotabError
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
+from neurotab.storage.interleaving import nearby, thinned
 from neurotab.training.batches import Batches
-from neurotab.training.dealing import nearby, thinned
 from neurotab.training.descent import SCHEDULES, Descent
 from neurotab.training.trainer import History, Trainer, mean_loss, steps_per_call
 from neurotab.training.validation import CalibratedLoss
@@ -28,7 +28,7 @@ RETRIES = 40
 
 
 @dataclass(frozen=True)
-class Rows:
+class TrainingData:
     """The data of a fit, and the numbers of the rows to train and to validate on."""
 
     inputs: Matrix
@@ -38,7 +38,9 @@ class Rows:
     crossed: Array | None = None  # for `CalibratedLoss` to fill, if it is used
 
 
-def descend(trainer: Trainer, rows: Rows, descent: Descent, seed: int, watch: Watch) -> History:
+def descend(
+    trainer: Trainer, rows: TrainingData, descent: Descent, seed: int, watch: Watch
+) -> History:
     """Train, and leave the best weights in `trainer`. A diverging fit starts again, more gently."""
     start = trainer.state.copy()
     for retries in range(RETRIES):
@@ -54,7 +56,7 @@ def descend(trainer: Trainer, rows: Rows, descent: Descent, seed: int, watch: Wa
 
 
 def _validation_loss(
-    trainer: Trainer, scorer: Runner, rows: Rows, descent: Descent
+    trainer: Trainer, scorer: Runner, rows: TrainingData, descent: Descent
 ) -> Callable[[], float]:
     held = rows.training[:0] if rows.validation is None else rows.validation
     losses = [term.loss for term in trainer.terms]
@@ -64,7 +66,7 @@ def _validation_loss(
 
 
 def _attempt(
-    trainer: Trainer, rows: Rows, descent: Descent, caution: float, seed: int, watch: Watch
+    trainer: Trainer, rows: TrainingData, descent: Descent, caution: float, seed: int, watch: Watch
 ) -> History | None:
     runner = trainer.runner(Rule[descent.optimizer], rows.inputs, rows.side, watch.threads)
     scorer = trainer.runner(None, rows.inputs, rows.side, watch.threads)

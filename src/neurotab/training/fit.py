@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from neurotab.engine.data import precision
+from neurotab.engine.matrices import precision
 from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.training.descent import Descent
-from neurotab.training.epochs import Rows, descend
+from neurotab.training.epochs import TrainingData, descend
 from neurotab.training.lbfgs import minimize
 from neurotab.training.trainer import History, Trainer
 from neurotab.training.watch import Watch
@@ -17,7 +17,7 @@ from neurotab.training.watch import Watch
 def fit_network(
     graph: Graph,
     terms: Sequence[Term],
-    rows: Rows,
+    rows: TrainingData,
     descent: Descent,
     seed: int = 0,
     watch: Watch | None = None,

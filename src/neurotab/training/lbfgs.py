@@ -10,13 +10,17 @@ from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
 from neurotab.training.blas import single_threaded_blas
 from neurotab.training.descent import Descent
-from neurotab.training.epochs import Rows
+from neurotab.training.epochs import TrainingData
 from neurotab.training.trainer import History, Trainer, mean_loss
 from neurotab.training.watch import Watch
 
 
 def objective(
-    trainer: Trainer, rows: Rows, descent: Descent, threads: int = 1, loss_share: float = 1.0
+    trainer: Trainer,
+    rows: TrainingData,
+    descent: Descent,
+    threads: int = 1,
+    loss_share: float = 1.0,
 ) -> tuple[Callable[[Array], tuple[float, Array]], Array]:
     """The objective and its gradient as a function of the learned weights, and where those lie.
 
@@ -47,7 +51,7 @@ def _lbfgs(evaluate: Callable[..., Any], start: Array, callback: Any, options: A
 
 
 def minimize(
-    trainer: Trainer, rows: Rows, descent: Descent, watch: Watch, enough: float = -np.inf
+    trainer: Trainer, rows: TrainingData, descent: Descent, watch: Watch, enough: float = -np.inf
 ) -> History:
     """Train, and leave the best weights in `trainer`. An objective below `enough` ends the fit."""
     evaluate, learned = objective(trainer, rows, descent, watch.threads)
@@ -89,7 +93,7 @@ def minimize(
 
 def converge(
     trainer: Trainer,
-    rows: Rows,
+    rows: TrainingData,
     descent: Descent,
     *,
     evaluations: int,

@@ -10,7 +10,7 @@ from neurotab.engine.runner import Runner
 from neurotab.engine.steps import TICK
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule, adam_correction
-from neurotab.training.epochs import Rows
+from neurotab.training.epochs import TrainingData
 from neurotab.training.trainer import Trainer, steps_per_call
 
 SLOWDOWN = 5  # an adaptive step size is divided by this on each plateau,
@@ -100,7 +100,7 @@ class Course:
 
 
 def descend_to_plateau(
-    trainer: Trainer, rows: Rows, course: Course, stepper: Stepper, progress: Progress
+    trainer: Trainer, rows: TrainingData, course: Course, stepper: Stepper, progress: Progress
 ) -> str:
     """Train, and return why it stopped: "plateau", "epochs" or "interrupt".
 

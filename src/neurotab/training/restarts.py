@@ -11,9 +11,9 @@ from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.network.nodes import Array, Dense
 from neurotab.training.descent import Descent
-from neurotab.training.epochs import Rows
+from neurotab.training.epochs import TrainingData
+from neurotab.training.initialisers import initial_weights
 from neurotab.training.separation import fit_unless_separable
-from neurotab.training.starts import starting_weights
 from neurotab.training.trainer import History
 from neurotab.training.watch import Watch
 
@@ -43,7 +43,7 @@ def redrawn(graph: Graph, init: str, random: np.random.Generator) -> Graph:
     for name, node in graph.nodes.items():
         if isinstance(node, Dense) and node.pace:
             inputs, units = node.weight.shape
-            arrays[name, "weight"] = starting_weights(init, inputs, units, random)
+            arrays[name, "weight"] = initial_weights(init, inputs, units, random)
             if node.bias is not None:
                 arrays[name, "bias"] = np.zeros(units)
     return graph.with_arrays(arrays)
@@ -52,7 +52,7 @@ def redrawn(graph: Graph, init: str, random: np.random.Generator) -> Graph:
 def fit_starts(
     starts: Sequence[Graph],
     terms: Sequence[Term],
-    rows: Rows,
+    rows: TrainingData,
     descent: Descent,
     seed: int,
     threads: int,

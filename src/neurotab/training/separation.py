@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from neurotab.engine.data import is_sparse
-from neurotab.engine.plan import Reading, make_plan
+from neurotab.engine.lowering.plan import Probe, make_plan
+from neurotab.engine.matrices import is_sparse
 from neurotab.engine.runner import Runner, new_state
 from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.network.nodes import Array, Dense
 from neurotab.training.descent import Descent
-from neurotab.training.epochs import Rows
+from neurotab.training.epochs import TrainingData
 from neurotab.training.fit import fit_network
 from neurotab.training.trainer import History
 from neurotab.training.watch import Watch
@@ -30,7 +30,12 @@ MOST_WEIGHTS, MOST_WORK = 1_000, 5e9  # of the search for partial separation
 
 
 def fit_unless_separable(
-    graph: Graph, terms: Sequence[Term], rows: Rows, descent: Descent, seed: int, watch: Watch
+    graph: Graph,
+    terms: Sequence[Term],
+    rows: TrainingData,
+    descent: Descent,
+    seed: int,
+    watch: Watch,
 ) -> tuple[Graph, History]:
     """`fit_network`, but an unpenalised logistic regression stops once its classes are apart."""
     layers = [name for name, node in graph.nodes.items() if isinstance(node, Dense) and node.pace]
@@ -53,7 +58,7 @@ def fit_unless_separable(
     return graph, history
 
 
-def _partly_separable(graph: Graph, term: Term, rows: Rows) -> bool:
+def _partly_separable(graph: Graph, term: Term, rows: TrainingData) -> bool:
     """Whether some direction of the weights moves only probabilities that are already about 0.
 
     Nothing then holds the weights back. The Hessian, were the remaining probabilities all alike,
@@ -63,8 +68,8 @@ def _partly_separable(graph: Graph, term: Term, rows: Rows) -> bool:
     size = (graph.widths[layer.sources[0]] + 1) * graph.widths[term.node]
     if is_sparse(rows.inputs) or size > MOST_WEIGHTS or len(rows.training) * size**2 > MOST_WORK:
         return False
-    readings: list[Reading] = [(layer.sources[0], "output"), (term.node, "output")]
-    plan = make_plan(graph, readings, [term], columns=rows.inputs.shape[1])
+    probes: list[Probe] = [(layer.sources[0], "output"), (term.node, "output")]
+    plan = make_plan(graph, probes, [term], columns=rows.inputs.shape[1])
     runner = Runner(plan, new_state(graph, rows.inputs.dtype)).bind(rows.inputs, rows.side)
     x, p = runner.read(rows.training[rows.side[rows.training, -1] > 0])
     softmax = layer.activation == "softmax"

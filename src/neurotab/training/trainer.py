@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from neurotab.engine.data import Matrix, is_sparse
-from neurotab.engine.plan import ROW_LOSS, make_plan
+from neurotab.engine.lowering.plan import ROW_LOSS, make_plan
+from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.engine.runner import Runner, new_state
 from neurotab.engine.weights import Key, WeightLayout, aligned_zeros
 from neurotab.network.graph import Graph

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from neurotab.engine.data import Matrix, is_sparse
-from neurotab.engine.plan import ROW_LOSS, make_plan
+from neurotab.engine.lowering.plan import ROW_LOSS, make_plan
+from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.engine.runner import Runner, new_state
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Input

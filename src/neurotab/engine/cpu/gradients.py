@@ -5,10 +5,10 @@ panels as wide as a tile. A few units beyond the last whole vector would make a 
 padding: they stay as they are, and get dot products. Strips lie `stride` apart.
 """
 
-from neurotab.engine.cpu.data import Strip
 from neurotab.engine.cpu.memory import load, load_some, store, store_some
 from neurotab.engine.cpu.prefetch import no_queue
 from neurotab.engine.cpu.products import ITSELF, ZERO, panel, panels, product, transpose
+from neurotab.engine.cpu.strips import Strip
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
 from neurotab.engine.steps import STRIP

@@ -1,9 +1,9 @@
 """Dense layers on dense or sparse rows: the forward and backward passes."""
 
-from neurotab.engine.cpu.data import Strip
 from neurotab.engine.cpu.memory import load, registers, store
 from neurotab.engine.cpu.prefetch import no_queue
 from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, product, transpose
+from neurotab.engine.cpu.strips import Strip
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread
 from neurotab.engine.steps import NONE, STRIP

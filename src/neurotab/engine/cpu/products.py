@@ -21,7 +21,7 @@ DEPTH = 128  # of a block of B that stays in the first-level cache
 ZERO, ITSELF, BIAS = 0, 1, 2
 
 Left = tuple[Pointer, int, int]  # A[i, k] lies at pointer + i·row stride + k·depth stride
-Rows = tuple[Pointer, int]  # B[k, j] or C[i, j] lies at pointer + row·stride + j
+Strided = tuple[Pointer, int]  # B[k, j] or C[i, j] lies at pointer + row·stride + j
 Sizes = tuple[int, int, int]  # rows, columns, depth
 
 
@@ -29,7 +29,7 @@ def _tiles(height: int, vectors: int) -> Callable[..., None]:
     """A column of tiles of C. Both sizes are constants, so a tile's sums stay in registers."""
 
     def column(
-        a: Left, b: Rows, c: Rows, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
+        a: Left, b: Strided, c: Strided, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
     ) -> None:
         rows, columns, depth = sizes
         size, last = lanes(bias), vectors - 1
@@ -90,7 +90,7 @@ def panel(columns: int, size: int, index: int) -> tuple[int, int, int]:
 
 @kernel
 def product(
-    a: Left, b: Rows, c: Rows, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
+    a: Left, b: Strided, c: Strided, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
 ) -> None:
     """C (rows, columns) = start + A (rows, depth) @ B (depth, columns).
 
@@ -118,7 +118,7 @@ def product(
 
 
 @kernel
-def transpose_band(source: Pointer, starts: Pointer, columns: int, target: Rows) -> None:
+def transpose_band(source: Pointer, starts: Pointer, columns: int, target: Strided) -> None:
     """Lane i of target row j = source[starts[i] + j], for one vector's worth of source rows."""
     size = lanes(source)
     square = registers(source)
@@ -136,7 +136,7 @@ def transpose_band(source: Pointer, starts: Pointer, columns: int, target: Rows)
 
 
 @kernel
-def transpose(source: Rows, target: Rows, rows: int, columns: int) -> None:
+def transpose(source: Strided, target: Strided, rows: int, columns: int) -> None:
     """Target rows are written in whole vectors, padded with copies of their last value."""
     size = lanes(source[0])
     starts = indices()

@@ -1,10 +1,10 @@
 """The two compiled entry points. They walk a plan's tables, so no network compiles anything."""
 
 from neurotab.engine.cpu import embeddings, gradients, layers, units
-from neurotab.engine.cpu.data import Data, Strip, emit, gather, matrix
 from neurotab.engine.cpu.memory import indices, load, pointer_to, store_some
 from neurotab.engine.cpu.optimizers import State, Tick, after_gradient, update
 from neurotab.engine.cpu.prefetch import enqueue, new_queue
+from neurotab.engine.cpu.strips import Matrices, Strip, emit, gather, matrix
 from neurotab.engine.cpu.tickets import DONE, DRAWN, advance, wait_for
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
@@ -137,7 +137,7 @@ def train(
 
     `tallies` (ticks, tasks) gets the summed loss, then each task's penalty.
     """
-    data = Data(matrix(rows), matrix(side), pointer_to(entry_columns), pointer_to(row_starts))
+    data = Matrices(matrix(rows), matrix(side), pointer_to(entry_columns), pointer_to(row_starts))
     weights, size = matrix(state)
     memory = State(weights, weights + size, weights + 2 * size, weights + 3 * size)
     slots, (out, width), shared = pointer_to(arena), matrix(result), pointer_to(counters)
@@ -200,7 +200,7 @@ def predict(
     Returns whether the dense rows were all finite, which costs far less here than in a pass of
     its own.
     """
-    data = Data(matrix(rows), matrix(rows), pointer_to(entry_columns), pointer_to(row_starts))
+    data = Matrices(matrix(rows), matrix(rows), pointer_to(entry_columns), pointer_to(row_starts))
     out, width = matrix(result)
     order, own, queue = indices(), pointer_to(slots), new_queue()
     zero = spread(own, 0)

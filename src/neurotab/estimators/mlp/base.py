@@ -18,7 +18,7 @@ from neurotab.files import FilePath
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
 from neurotab.training.descent import Descent
-from neurotab.training.epochs import Rows
+from neurotab.training.epochs import TrainingData
 from neurotab.training.lbfgs import converge
 from neurotab.training.plateau import Course, Progress, descend_to_plateau
 
@@ -106,7 +106,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         trainer = self._layers.trainer
         side = np.empty((len(targets), targets.shape[1] + 1), trainer.state.dtype)
         side[:, :-1], side[:, -1] = targets, 1 if weights is None else weights
-        rows = Rows(X, side, np.arange(len(side)))
+        rows = TrainingData(X, side, np.arange(len(side)))
         # scikit-learn reports the mean of the outputs' squared errors, and descends their sum.
         loss_share = 1 / outputs if unit == "identity" else 1.0
         try:
@@ -139,7 +139,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         self.coefs_, self.intercepts_ = layers.arrays[:depth], layers.arrays[depth:]
         self.n_layers_, self.n_outputs_ = depth + 1, len(layers.arrays[-1])
 
-    def _converge(self, rows: Rows, loss_share: float, threads: int) -> None:
+    def _converge(self, rows: TrainingData, loss_share: float, threads: int) -> None:
         scale = 1 / float(rows.side[:, -1].sum(dtype=np.float64))
         settings = {"l2": self.alpha * scale, "epochs": self.max_iter, "tol": self.tol}
         self.loss_, self.n_iter_, problem = converge(
@@ -158,7 +158,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
 
     def _descend(
         self,
-        rows: Rows,
+        rows: TrainingData,
         weights: Array | None,
         loss_share: float,
         threads: int,
@@ -207,8 +207,8 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         return Progress(**known)
 
     def _hold_out(
-        self, rows: Rows, weights: Array | None, threads: int, random: np.random.RandomState
-    ) -> tuple[Rows, Callable[[], float]]:
+        self, rows: TrainingData, weights: Array | None, threads: int, random: np.random.RandomState
+    ) -> tuple[TrainingData, Callable[[], float]]:
         """The rows left for training, and a function that scores the weights on the rest."""
         binary = is_classifier(self) and self.n_outputs_ == 1
         training, held = train_test_split(
@@ -231,7 +231,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
                 outputs, targets, None if weights is None else weights[held]
             )
 
-        return Rows(rows.inputs, rows.side, training), score
+        return TrainingData(rows.inputs, rows.side, training), score
 
     def __getstate__(self) -> dict[str, Any]:
         """Views do not survive pickling, so they are left out and made again."""

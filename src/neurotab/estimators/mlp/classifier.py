@@ -8,7 +8,7 @@ from sklearn import get_config
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from neurotab.engine.data import is_sparse
+from neurotab.engine.matrices import is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.estimators.mlp.base import MLP
 from neurotab.estimators.mlp.labels import classes_in, decide, encode

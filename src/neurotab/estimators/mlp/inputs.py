@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from neurotab.engine.data import Matrix, is_sparse
+from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.network.nodes import Array
 
@@ -51,7 +51,7 @@ def prediction_rows(mlp: Any, X: Any) -> Matrix:
 
 
 def training_data(mlp: Any, X: Any, y: Any, *, fresh: bool, numeric: bool) -> tuple[Matrix, Any]:
-    """Rows, and targets (n,) or (n, k > 1). A `fresh` fit records the columns in `mlp`."""
+    """TrainingData, and targets (n,) or (n, k > 1). A `fresh` fit records the columns in `mlp`."""
     plain = _plain_rows(X, None if fresh else _expected_columns(mlp))
     if plain and _surely_finite(X) and _clean_targets(y, len(X)):
         vars(mlp).pop("feature_names_in_", None)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.multiclass import type_of_target, unique_labels
 
-from neurotab.engine.data import is_sparse
+from neurotab.engine.matrices import is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.network.nodes import Array
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from neurotab.checks import require_choice, require_number
 from neurotab.errors import NeurotabError, NeurotabWarning
 from neurotab.network.updates import Rule
-from neurotab.training.descent import require_choice, require_number
 from neurotab.training.plateau import Stepper
 
 AUTOMATIC_BATCH = 200

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from neurotab.engine.data import is_sparse
+from neurotab.checks import require_choice
+from neurotab.engine.matrices import is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.estimators.mlp.base import MLP
 from neurotab.network.nodes import Array
-from neurotab.training.descent import require_choice
 
 OUTPUT_UNITS = {"squared_error": "identity", "poisson": "exp"}
 

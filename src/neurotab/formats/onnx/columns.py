@@ -9,10 +9,10 @@ from neurotab.formats.onnx.tracer import Tensor, placeholder
 from neurotab.formats.onnx.writing import ML_DOMAIN
 from neurotab.network.primitives import Value
 from neurotab.tables import Column, Encoding, Layout
-from neurotab.tables.date_text import DAY
+from neurotab.tables.encoding.layout import CLIP
+from neurotab.tables.encoding.parts import compute_part
 from neurotab.tables.labels import TEXT_GAPS, LabelIndex
-from neurotab.tables.layout import CLIP
-from neurotab.tables.parts import compute_part
+from neurotab.tables.parsing.dates import DAY
 
 MATRIX = "X"  # the name of an input that holds all the columns
 

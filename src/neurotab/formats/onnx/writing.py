@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from neurotab.checks import require_extra
 from neurotab.errors import NeurotabError
 from neurotab.files import FilePath, atomic_write
-from neurotab.formats.extras import require_extra
 from neurotab.formats.onnx.tracer import Tensor
 
 # Old enough for any runtime since 2022.

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from neurotab.formats.extras import require_extra
-from neurotab.tables import terminal_safe
+from neurotab.checks import require_extra
+from neurotab.messages import terminal_safe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

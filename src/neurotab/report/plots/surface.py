@@ -8,12 +8,12 @@ import polars as pl
 from sklearn.inspection import DecisionBoundaryDisplay
 
 from neurotab.errors import NeurotabError
+from neurotab.messages import quoted
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.report import columns as link
 from neurotab.report.plots.canvas import axes, plain
 from neurotab.tables import as_table, column_names, find_column
-from neurotab.tables.messages import quoted
 from neurotab.tables.names import positional_name
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Networks wired by hand: the builder, inspection and constructions."""

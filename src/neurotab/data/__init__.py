@@ -1,0 +1,1 @@
+"""A source, which is a frame or a file, becomes a problem with splits and weights."""

@@ -1,0 +1,1 @@
+"""Lowers a graph to a plan of steps, for any executor."""

@@ -1,0 +1,148 @@
+"""Lowers each node of a graph to the steps of its forward pass."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from neurotab.engine.lowering.slots import Block, Draft, Slot
+from neurotab.engine.steps import NONE, STRIP, Op
+from neurotab.engine.weights import WeightLayout
+from neurotab.errors import NeurotabError
+from neurotab.network import nodes
+from neurotab.network.activations import Activation
+from neurotab.network.graph import Graph
+
+
+class Forward:
+    """The steps so far, and the slots of each node's net input, output and slope.
+
+    `columns` is the width of the first data matrix: inputs beyond it are read from the second.
+    """
+
+    def __init__(self, graph: Graph, layout: WeightLayout, columns: int, sparse: bool) -> None:
+        self.graph, self.layout, self.columns = graph, layout, columns
+        self.sparse_input = graph.inputs[0] if sparse else None
+        self.columns_read = 0
+        self.steps: list[Draft] = []
+        self.nets: dict[str, Slot] = {}
+        self.outputs: dict[str, Slot] = {}
+        self.slopes: dict[str, Slot] = {}
+        self.masks: dict[str, Slot] = {}
+
+    def step(self, op: Op, **fields: Any) -> None:
+        self.steps.append({"op": op, **fields})
+
+    def result(self, op: Op, width: int, **fields: Any) -> Slot:
+        """A step that writes `width` new slots."""
+        target = Slot(Block(width))
+        self.step(op, target=target, width=width, **fields)
+        return target
+
+    def offset(self, name: str, field: str) -> int:
+        return self.layout.offsets.get((name, field), NONE)
+
+    def gather(self, width: int) -> Slot:
+        """The next columns of the data."""
+        start, self.columns_read = self.columns_read, self.columns_read + width
+        second = start >= self.columns
+        if not second and self.columns_read > self.columns:
+            raise NeurotabError(f"The data has {self.columns} columns, which ends inside an input.")
+        return self.result(Op.GATHER, width, code=second, offset=start - self.columns * second)
+
+    def lower(self, name: str, dropout: bool, keep_net: bool, keep_slope: bool) -> None:
+        node, width = self.graph.nodes[name], self.graph.widths[name]
+        if name == self.sparse_input:
+            self.columns_read += width
+            return
+        if isinstance(node, nodes.Dropout) and not dropout:
+            net, keep_net = self.outputs[node.sources[0]], True  # shared, so never overwritten
+        else:
+            net = self._net(name, node, width)
+        self.nets[name] = self.outputs[name] = net
+        if node.activation == "identity":
+            return
+        self.outputs[name] = Slot(Block(width)) if keep_net else net
+        fields: Draft = {"source": net, "target": self.outputs[name], "width": width}
+        if node.activation in ("softmax", "hardmax"):
+            self.step(Op[node.activation.upper()], **fields)
+            return
+        if keep_slope:
+            fields["other"] = self.slopes[name] = Slot(Block(width))
+        self.step(Op.ACTIVATE, code=Activation[node.activation], **fields)
+
+    def _net(self, name: str, node: nodes.Node, width: int) -> Slot:
+        if isinstance(node, nodes.Input):
+            return self.gather(width)
+        weights = {"weight": self.offset(name, "weight"), "bias": self.offset(name, "bias")}
+        if self.sparse_input in node.sources:
+            if not isinstance(node, nodes.Dense):
+                raise NeurotabError(f"Node {name!r} reads sparse rows, as only a dense layer can.")
+            return self.result(Op.SPARSE_DENSE, width, other=Slot(Block(STRIP)), **weights)
+
+        source, inputs = self.outputs[node.sources[0]], self.graph.widths[node.sources[0]]
+        match node:
+            case nodes.Dense():
+                return self.result(Op.DENSE, width, source=source, inputs=inputs, **weights)
+            case nodes.Scale():
+                return self.result(Op.SCALE, width, source=source, **weights)
+            case nodes.Dropout():
+                mask = self.masks[name] = Slot(Block(width))
+                rate = {"value": node.rate, "code": node.rescale, "offset": len(self.steps)}
+                return self.result(Op.DROPOUT, width, source=source, other=mask, **rate)
+
+        net = Slot(Block(width))
+        match node:
+            case nodes.Curves():
+                self.step(Op.CURVES, source=source, target=net, **self.curve_fields(name, node))
+            case nodes.OneHot():
+                for column, (start, size) in enumerate(ranges(node.sizes)):
+                    slots = {"source": source + column, "target": net + start}
+                    self.step(Op.ONE_HOT, width=size, offset=node.first, **slots)
+            case nodes.Lookup():
+                for column, fields in enumerate(self.lookup_fields(name, node)):
+                    target = net + column * fields["width"]
+                    self.step(Op.LOOKUP, source=source + column, target=target, **fields)
+            case _:
+                for index, (origin, start, place, size, factor) in enumerate(self.copies(node)):
+                    slots = {"source": self.outputs[origin] + start, "target": net + place}
+                    add = isinstance(node, nodes.Sum) and index > 0
+                    self.step(Op.COPY, width=size, value=factor, add=add, **slots)
+        return net
+
+    def curve_fields(self, name: str, node: nodes.Curves) -> Draft:
+        return {
+            "width": node.basis.shape[0],
+            "inputs": node.basis.shape[1],
+            "weight": self.offset(name, "mix"),
+            "bias": self.offset(name, "basis"),
+            "code": isinstance(node, nodes.Waves),
+        }
+
+    def lookup_fields(self, name: str, node: nodes.Lookup) -> Iterator[Draft]:
+        width = node.table.shape[1]
+        for start, size in ranges(node.sizes):
+            weight = self.offset(name, "table") + start * width
+            yield {"width": width, "inputs": size, "weight": weight}
+
+    def copies(self, node: nodes.Node) -> Iterator[tuple[str, int, int, int, float]]:
+        """A Sum, Concat or Take as (source, first unit there, first unit here, size, factor)."""
+        widths = [self.graph.widths[source] for source in node.sources]
+        if isinstance(node, nodes.Sum):
+            for index, source in enumerate(node.sources):
+                yield source, 0, 0, widths[0], node.factors[index] if node.factors else 1
+        elif isinstance(node, nodes.Take):
+            columns, start = node.columns, 0
+            for stop in range(1, len(columns) + 1):
+                if stop == len(columns) or columns[stop] != columns[stop - 1] + 1:
+                    yield node.sources[0], columns[start], start, stop - start, 1
+                    start = stop
+        else:
+            for source, (place, size) in zip(node.sources, ranges(widths), strict=True):
+                yield source, 0, place, size, 1
+
+
+def ranges(sizes: Collection[int]) -> Iterator[tuple[int, int]]:
+    """The start and size of each of several things laid end to end."""
+    start = 0
+    for size in sizes:
+        yield start, size
+        start += size

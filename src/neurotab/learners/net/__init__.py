@@ -1,0 +1,1 @@
+"""One network as a learner: its parameters, its graph and its training job."""

@@ -1,0 +1,63 @@
+"""The page's table of the rows that the model gets most wrong."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from neurotab.data.problem import Task
+from neurotab.model.model import Model
+from neurotab.network.nodes import Array
+from neurotab.tables import take_rows
+from neurotab.tables.frames.cells import Cells, as_text
+from neurotab.tables.frames.table import open_table
+from neurotab.tables.labels import label_of
+
+WORST_ROWS = 10
+
+
+def worst_rows(
+    model: Model, table: Any, scores: Array, truth: Array, columns: Sequence[str], numbers: Array
+) -> tuple[list[str], list[list[Any]]]:
+    """Headings and rows, with the values in `columns`. `numbers` names each row of the table.
+
+    With several targets, a row is judged by its worst.
+    """
+    target, outputs = model.target, model.outputs
+    losses = _losses(model, scores, truth)
+    rows = np.argsort(-losses.max(axis=1), kind="stable")[:WORST_ROWS]
+    which = losses[rows].argmax(axis=1)
+    true, guess = truth[rows, which], outputs.decisions(scores[rows])[np.arange(len(rows)), which]
+    shown: list[tuple[str, Any]] = [("row", numbers[rows].tolist())]
+    if len(target.names) > 1:
+        shown.append(("target", [target.names[k] for k in which]))
+    if target.kind == "regression":
+        shown += [("true", true.tolist()), ("predicted", guess.tolist())]
+    else:
+        for heading, indices in (("true", true), ("predicted", guess)):
+            labels = np.atleast_2d(target.classes)[which, indices.astype(np.intp)]
+            shown.append((heading, [label_of(label) for label in labels]))
+        shown.append(("probability of the truth", np.exp(-losses[rows, which]).tolist()))
+    opened = open_table(take_rows(table, rows))
+    used = [column.name for column in model.encoding.used]
+    positions = dict(zip(used, model.encoding.positions(opened).tolist(), strict=True))
+    kinds = {column.name: column.kind for column in model.encoding.used}
+    shown += [(name, _cells(opened.column(positions[name]), kinds[name])) for name in columns]
+    headings, values = zip(*shown, strict=True)
+    return list(headings), [list(row) for row in zip(*values, strict=True)]
+
+
+def _losses(model: Model, scores: Array, truth: Array) -> Array:
+    """(n, targets): errors over the target's spread, or −log of the truth's probability."""
+    if (spread := model.outputs.spread) is not None:
+        return np.abs(model.outputs.values(scores) - truth) / np.where(spread > 0, spread, 1)  # type: ignore[no-any-return]
+    each = scores.reshape(truth.size, -1)  # a label is scored as a row of its own
+    task = Task(model.target.kind, each.shape[1], "cross_entropy")
+    return task.row_losses(each, truth.reshape(-1, 1)).reshape(truth.shape)
+
+
+def _cells(cells: Cells, kind: str) -> list[str]:
+    if kind == "number" and isinstance(cells, np.ndarray):
+        return ["" if value != value else f"{value:.8g}" for value in cells.tolist()]
+    text = as_text(cells)
+    return [text.labels[index] for index in text.index]

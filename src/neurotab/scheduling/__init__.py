@@ -1,0 +1,1 @@
+"""Where and when jobs run: threads, the time limit, checkpoints and Dask."""

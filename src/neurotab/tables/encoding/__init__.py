@@ -1,0 +1,1 @@
+"""What is learnt about each training column, and the rows that a network sees."""

@@ -1,0 +1,76 @@
+"""What an encoding knows about one column, and how it reads that column in any later table."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from neurotab.errors import NeurotabError
+from neurotab.messages import quoted
+from neurotab.tables.encoding.parts import Part
+from neurotab.tables.frames.cells import Cells, Moments, Numbers, Text
+from neurotab.tables.parsing.dates import DAY, compact_dates
+from neurotab.tables.parsing.inference import Parsed, read_as
+from neurotab.tables.parsing.spelling import Kind, Spelling
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    kind: Kind
+    left_out: str | None = None  # the reason
+    gaps: int = 0  # in training
+    distinct: int = 0
+
+    # Numbers, dates and times give (part − centre) / spread for each part.
+    low: float = 0.0  # the finite training range
+    high: float = 0.0
+    parts: tuple[Part, ...] = ()
+    centre: tuple[float, ...] = ()
+    spread: tuple[float, ...] = ()
+    spelling: Spelling = field(default=Spelling())
+
+    # Booleans give 0 or 1, and this for a gap: the commoner value.
+    usual: bool = False
+
+    # Categories give 1 + the position in `levels`, or 0. The level "" is the gap.
+    levels: tuple[str, ...] = ()
+    aliases: dict[str, str] = field(default_factory=dict)  # other spellings seen, to their level
+    case_matters: bool = False
+
+    @property
+    def has_gap_flag(self) -> bool:
+        return self.gaps > 0 and self.kind != "category"
+
+    def values(self, cells: Cells) -> Numbers:
+        """The cells of a column that is not categories, as numbers with NaN for a gap."""
+        if isinstance(cells, Text):
+            return self.parse(cells, self.spelling).values
+        if isinstance(cells, Moments):
+            if cells.kind == self.kind:
+                return cells.seconds
+            if self.kind == "time":
+                return cells.seconds % DAY
+            return self._only_gaps(cells.seconds, f"{cells.kind}s")
+        if self.kind == "number":
+            return cells
+        if self.kind == "boolean":
+            return np.where((cells == 0) | (cells == 1), cells, np.nan)
+        if self.kind == "date":
+            seconds = compact_dates(cells.astype(np.float64))
+            if (np.isnan(seconds) == np.isnan(cells)).all():
+                return seconds
+        return self._only_gaps(cells, "plain numbers")
+
+    def parse(self, text: Text, spelling: Spelling) -> Parsed:
+        parsed = read_as(text, self.kind, self.name, spelling)
+        if parsed.spelling.unit == "%" != self.spelling.unit and max(self.high, -self.low) > 2:
+            parsed.values[:] *= 100  # training had 12 for 12%, not 0.12
+        return parsed
+
+    def _only_gaps(self, values: Numbers, found: str) -> Numbers:
+        if not np.isnan(values).all():
+            raise NeurotabError(
+                f"Column {quoted(self.name)} held {self.kind}s in training but now holds {found}: "
+                f"write them as {self.kind}s."
+            )
+        return values

@@ -1,0 +1,204 @@
+"""The encoding: what was learnt about a table's columns, and the rows that a network sees."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from neurotab.errors import NeurotabError
+from neurotab.messages import listed
+from neurotab.tables import records
+from neurotab.tables.encoding import profile, summary
+from neurotab.tables.encoding.column import Column
+from neurotab.tables.encoding.encoder import Encoder
+from neurotab.tables.encoding.layout import Layout
+from neurotab.tables.encoding.provenance import recall
+from neurotab.tables.frames.cells import Text
+from neurotab.tables.frames.table import Table, is_sparse, open_table
+from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS, check_width
+from neurotab.tables.names import ColumnChoice, find_columns, locate, nearest
+from neurotab.tables.parsing.codes import are_digit_codes
+from neurotab.tables.parsing.spelling import Reading, Spelling
+
+
+@dataclass(frozen=True)
+class Encoding:
+    columns: tuple[Column, ...]  # every original column, those left out too
+    named: bool = True  # fitted on a frame, so that frames are matched by name
+    sparse: bool = False
+    reading: Reading | None = None  # how the training file was read, for `read_table(like=)`
+
+    @classmethod
+    def fit(
+        cls,
+        X: Any,
+        *,
+        categorical: ColumnChoice = None,
+        ignore: ColumnChoice = None,
+        reading: Reading | None = None,
+    ) -> "Encoding":
+        """Study X. A frame that came from `read_table` brings its `reading` along by itself."""
+        table = open_table(X)
+        sparse, named = is_sparse(table.matrix), table.header is not None
+        _check_size(table, MAX_SPARSE_COLUMNS if sparse else MAX_COLUMNS)
+        names = table.names()
+        forced, ignored = find_columns(names, categorical), find_columns(names, ignore)
+        if sparse:
+            if forced:
+                raise NeurotabError("A sparse matrix holds only numbers: leave out categorical=.")
+            return cls(_sparse_columns(table.matrix, names, ignored), named=False, sparse=True)
+        reading = reading or (recall(table) if named else None)
+        spellings = reading.spellings if reading else {}
+        has_numbers = cache(table.has_numbers)
+
+        def study(position: int, named: bool) -> Column:
+            name = names[position]
+            if position in ignored:
+                return Column(name, "category", profile.IGNORED)
+            cells, known = table.column(position), spellings.get(name, Spelling())
+            if isinstance(cells, Text):
+                known = Spelling()  # what the file spelt so has become numbers or dates since
+                cells.declared = cells.declared or are_digit_codes(name, cells, has_numbers)
+            return profile.profile(name, cells, known, categorical=position in forced, named=named)
+
+        columns = [study(position, named) for position in range(table.width)]
+        if all(column.left_out for column in columns):  # then 1, 2, 3... is the predictor
+            columns = [
+                study(position, False) if column.left_out == profile.ROW_NUMBER else column
+                for position, column in enumerate(columns)
+            ]
+        return cls(tuple(columns), named, False, reading)
+
+    @cached_property
+    def used(self) -> tuple[Column, ...]:
+        """The columns that a table to predict on must have."""
+        return tuple(column for column in self.columns if column.left_out is None)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.columns)
+
+    def encode(self, X: Any, dtype: DTypeLike = np.float32) -> Any:
+        """A finite C-contiguous array (rows, layout.width); CSR if fitted on a sparse matrix."""
+        table = open_table(X, keep_types=False)
+        fill = self._encoder.sparse if self.sparse else self._encoder.dense
+        return fill(table, self.positions(table), dtype)
+
+    def notes(self, X: Any) -> list[str]:
+        """How X differs from training: unseen categories, new gaps, values far out of range."""
+        table = open_table(X)
+        positions = self.positions(table).tolist()
+        if self.sparse:
+            return []
+        notes = []
+        for k, column in enumerate(self.used):
+            cells = table.column(positions[k])
+            if column.kind == "category":
+                notes += summary.category_notes(column, cells, self._encoder.codes(k, cells))
+            else:
+                notes += summary.quantity_notes(column, cells)
+        return notes
+
+    def describe(self, X: Any = None) -> list[summary.ColumnSummary]:
+        """A row per original column. Given the training table, the rows include examples."""
+        table = None if X is None else open_table(X)
+        return [
+            summary.describe(column, None if table is None else table.column(position))
+            for position, column in enumerate(self.columns)
+        ]
+
+    def summary(self) -> list[str]:
+        """A few sentences: how many columns of each kind, and which were left out and why."""
+        return summary.overview(self.columns)
+
+    def to_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = records.to_plain(self)
+        return data
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Encoding":
+        encoding = records.from_plain(cls, data)
+        names = {column.name for column in encoding.columns}
+        reading = encoding.reading or Reading()
+        if not 0 < len(names) == len(encoding.columns) or len(reading.names) != len(reading.kinds):
+            raise records.damaged("its list of columns is not valid")
+        for column in encoding.used:
+            if not _is_consistent(column, encoding.sparse):
+                raise records.damaged(f"its column {listed([column.name])} is not valid")
+        return encoding
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(replace(self))  # without the cached properties
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.used, self.layout)
+
+    @cached_property
+    def _as_fitted(self) -> tuple[list[str], NDArray[np.intp]]:
+        positions = np.flatnonzero([column.left_out is None for column in self.columns])
+        return [column.name for column in self.columns], positions
+
+    def positions(self, table: Table) -> NDArray[np.intp]:
+        """Where each used column is in this table."""
+        fitted_names, fitted_positions = self._as_fitted
+        if table.header is None or not self.named:
+            if table.width != len(self.columns):
+                raise NeurotabError(
+                    f"X has {table.width} features, but neurotab is expecting "
+                    f"{len(self.columns)} features as input."
+                )
+            return fitted_positions
+        if table.header == fitted_names:
+            return fitted_positions
+        names = table.names()
+        found = locate(names, [column.name for column in self.used])
+        missing = [c.name for c, position in zip(self.used, found, strict=True) if position is None]
+        if missing:
+            similar = nearest(sorted(set(names) - set(fitted_names)), missing[0])
+            raise NeurotabError(
+                f"The table lacks the column{'s' * (len(missing) > 1)} {listed(missing)}, which "
+                f"the model needs{f'; it has {listed(similar)}' if similar else ''}."
+            )
+        return np.array(found, dtype=np.intp)
+
+
+def _check_size(table: Table, most_columns: int) -> None:
+    shape = (table.rows, table.width)
+    if 0 in shape:
+        what = "0 feature(s)" if table.rows else "0 sample(s)"
+        raise NeurotabError(f"X has {what} (shape={shape}) while a minimum of 1 is required.")
+    check_width(table.width, most_columns)
+
+
+def _sparse_columns(matrix: Any, names: list[str], ignored: set[int]) -> tuple[Column, ...]:
+    """Scaled by the largest size and not centred, so that zeros stay zeros."""
+    sizes = np.nan_to_num(np.abs(matrix.data.astype(np.float64)), posinf=0.0)
+    largest = np.zeros(len(names))
+    np.maximum.at(largest, matrix.indices, sizes)
+    return tuple(
+        Column(name, "number", profile.IGNORED if position in ignored else profile.CONSTANT)
+        if position in ignored or not size
+        else Column(name, "number", None, 0, 0, -size, size, ("value",), (0.0,), (size,))
+        for position, (name, size) in enumerate(zip(names, largest.tolist(), strict=True))
+    )
+
+
+def _is_consistent(column: Column, sparse: bool) -> bool:
+    if column.kind == "number":
+        parts_fit = column.parts in ((), ("value",))
+    elif column.kind in ("date", "time"):
+        parts_fit = "value" not in column.parts
+    else:
+        parts_fit = not column.parts
+    return (
+        parts_fit
+        and len(column.parts) == len(column.centre) == len(column.spread)
+        and all(spread > 0 for spread in column.spread)
+        and column.low <= column.high
+        and (column.kind == "category") == bool(column.levels)
+        and len(set(column.levels)) == len(column.levels)
+        and (not sparse or (column.parts == ("value",) and not column.gaps))
+    )

@@ -1,0 +1,60 @@
+"""Which encoded column is what: [numbers | flags | codes]."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurotab.tables.encoding.column import Column
+from neurotab.tables.encoding.parts import Part
+from neurotab.tables.frames.cells import Floats
+
+CLIP = 1e6  # an encoded number is held within ±CLIP
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Numbers are number columns and then the parts of dates and times; flags are booleans and
+    then "is a gap" flags; codes are categories. Within each group the table's order is kept.
+    """
+
+    numbers: int
+    flags: int
+    levels: tuple[int, ...]  # per code column, not counting the unknown code 0
+    centre: Floats  # (numbers,)
+    spread: Floats  # (numbers,)
+    names: tuple[str, ...]  # (width,)
+    sources: tuple[str, ...]  # (width,) the original column
+    parts: tuple[str, ...]  # (width,) a Part for a number, else "boolean", "gap" or "code"
+    level_names: tuple[tuple[str, ...], ...]  # per code column, for codes 1, 2...; "" is the gap
+
+    @property
+    def width(self) -> int:
+        return self.numbers + self.flags + len(self.levels)
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> "Layout":
+        used = [column for column in columns if column.left_out is None]
+        scaled = sorted((c for c in used if c.parts), key=lambda c: c.kind != "number")
+        numbers: list[tuple[Column, Part]] = [(c, part) for c in scaled for part in c.parts]
+        flags = [(c, "boolean") for c in used if c.kind == "boolean"]
+        flags += [(c, "gap") for c in used if c.has_gap_flag]
+        codes = [(c, "code") for c in used if c.kind == "category"]
+        everything = [*numbers, *flags, *codes]
+        return cls(
+            numbers=len(numbers),
+            flags=len(flags),
+            levels=tuple(len(c.levels) for c, _ in codes),
+            centre=np.array([value for c in scaled for value in c.centre], dtype=np.float64),
+            spread=np.array([value for c in scaled for value in c.spread], dtype=np.float64),
+            names=tuple(_readable(c.name, part) for c, part in everything),
+            sources=tuple(c.name for c, _ in everything),
+            parts=tuple(part for _, part in everything),
+            level_names=tuple(c.levels for c, _ in codes),
+        )
+
+
+def _readable(name: str, part: str) -> str:
+    if part in ("value", "boolean", "code"):
+        return name
+    return f"{name} is a gap" if part == "gap" else f"{name}: {part.replace('_', ' ')}"

@@ -1,0 +1,1 @@
+"""Any library's table, as columns of numbers, moments or text."""

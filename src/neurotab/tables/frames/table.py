@@ -1,0 +1,168 @@
+"""Any table a caller may hold (pandas, Polars, Arrow, an array, lists, sparse) behind one face."""
+
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from neurotab.errors import NeurotabError
+from neurotab.tables.frames import cells
+from neurotab.tables.names import positional_name, unique_names
+
+# Up to here, taking a whole frame as Python objects is quicker than visiting its columns.
+_FEW_ROWS = 4
+
+
+@dataclass(slots=True)
+class Table:
+    rows: int
+    width: int
+    header: list[Any] | None  # the names as the frame has them; None for an array
+    column: Callable[[int], cells.Cells]
+    matrix: Any = None  # the whole table, if it is a numeric array or a CSR matrix
+
+    def names(self) -> list[str]:
+        if self.header is None:
+            return [positional_name(position) for position in range(self.width)]
+        return unique_names(self.header)
+
+    def has_numbers(self) -> bool:
+        return any(isinstance(self.column(i), np.ndarray) for i in range(self.width))
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # whoever holds a sparse matrix has imported it
+    return sparse is not None and bool(sparse.issparse(X))
+
+
+def is_pandas(X: Any) -> bool:
+    return hasattr(type(X), "iloc")
+
+
+def as_table(X: Any) -> Any:
+    """X as a pandas or Polars frame, a 2-D array or a CSR matrix, copied only if it must be."""
+    if isinstance(X, pl.LazyFrame):
+        return X.collect()
+    if isinstance(X, pl.DataFrame):
+        return X
+    if is_pandas(X) or isinstance(X, np.ndarray | pl.Series) or is_sparse(X):
+        _check_two_dimensional(X.shape)
+        return X if is_pandas(X) else X.tocsr() if is_sparse(X) else _plain_array(X)
+    if hasattr(X, "__arrow_c_stream__"):
+        return _frame_of_arrow(X)
+    if isinstance(X, Mapping):
+        return _frame_of_columns(X)
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        names = dict.fromkeys(name for row in X for name in row)
+        return _frame_of_columns({name: [row.get(name) for row in X] for name in names})
+    if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
+        raise NeurotabError("X must be a table, not a file name: read it with read_table.")
+    array = array_of(X)
+    _check_two_dimensional(array.shape)
+    return as_table(array)
+
+
+def array_of(values: Any) -> NDArray[Any]:
+    """Like np.asarray, but numbers in lists that also hold text stay numbers."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise NeurotabError("The rows do not all have the same number of values.") from None
+    if array.dtype.kind in "US" and isinstance(values, list | tuple):
+        return np.array(values, dtype=object)
+    return array
+
+
+def _plain_array(X: Any) -> NDArray[Any]:
+    if hasattr(X, "mask"):
+        return np.where(X.mask, np.nan if X.dtype.kind in "biuf" else np.array(None), X.data)
+    return np.asarray(X)
+
+
+def _frame_of_arrow(X: Any) -> pl.DataFrame:
+    fields = X.schema if hasattr(getattr(X, "schema", None), "types") else ()
+    coded = [field.name for field in fields if str(field.type).startswith("dictionary")]
+    return with_categories(pl.DataFrame(X), coded)
+
+
+def with_categories(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    """Polars reads another library's categories as plain numbers unless their labels are text."""
+    lost = [series for series in frame if series.name in names and series.dtype.is_numeric()]
+    return frame.with_columns(series.cast(pl.String).cast(pl.Categorical) for series in lost)
+
+
+def _frame_of_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:
+    try:
+        return pl.DataFrame({str(name): values for name, values in columns.items()}, strict=False)
+    except (pl.exceptions.PolarsError, TypeError) as error:
+        raise NeurotabError("The columns of X must be lists of the same length.") from error
+
+
+def _check_two_dimensional(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise NeurotabError(
+            f"X must be a table of rows and columns, but has shape {shape}. Reshape your data "
+            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+
+
+def open_table(X: Any, *, keep_types: bool = True) -> Table:
+    """Without `keep_types`, a frame's categorical columns may arrive as their plain values."""
+    X = as_table(X)
+    rows, width = X.shape
+    as_objects = not keep_types and 0 < rows <= _FEW_ROWS
+    if isinstance(X, pl.DataFrame):
+        if as_objects:
+            with suppress(ValueError):  # a date beyond Python's years
+                return _of_objects(rows, X.columns, list(zip(*X.rows(), strict=True)))
+        return Table(rows, width, X.columns, lambda i: cells.from_polars(X.to_series(i)))
+    if is_pandas(X):
+        header = X.columns.tolist()
+        if as_objects:
+            return _of_objects(rows, header, X.to_numpy(dtype=object).T.tolist())
+        return Table(rows, width, header, lambda i: cells.from_pandas(X.iloc[:, i]))
+    cells.refuse_complex(X.dtype)
+    if is_sparse(X):
+        return Table(rows, width, None, lambda i: X[:, [i]].toarray().ravel(), X)
+    matrix = X if X.dtype.kind in "biuf" else None
+    return Table(rows, width, None, lambda i: cells.from_array(X[:, i]), matrix)
+
+
+def _of_objects(rows: int, header: list[Any], columns: Sequence[Sequence[Any]]) -> Table:
+    return Table(rows, len(header), header, lambda i: cells.from_objects(columns[i]))
+
+
+def row_count(X: Any) -> int:
+    """The rows of a table, or of a target."""
+    if hasattr(X, "shape") and len(X.shape):
+        return int(X.shape[0])
+    if isinstance(X, list | tuple):
+        return len(X)
+    return len(np.asarray(X)) if hasattr(X, "__array__") else int(as_table(X).shape[0])
+
+
+def column_names(X: Any) -> list[str] | None:
+    """A frame's names as an encoding will know them; None for an array."""
+    table = open_table(X)
+    return None if table.header is None else table.names()
+
+
+def take_rows(X: Any, rows: Any) -> Any:
+    """The rows of a table or a target at some positions, in a slice, or under a boolean mask."""
+    if not isinstance(rows, slice):
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+    if is_pandas(X):
+        return X.iloc[rows]
+    if isinstance(X, np.ndarray | pl.Series):
+        return X[rows]
+    if isinstance(X, list | tuple):
+        return X[rows] if isinstance(rows, slice) else [X[row] for row in rows]
+    if hasattr(X, "__array__") and not hasattr(X, "columns"):
+        return np.asarray(X)[rows]
+    return as_table(X)[rows]

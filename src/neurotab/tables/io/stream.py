@@ -1,0 +1,196 @@
+"""A table file as a series of frames, for one that is too long to hold."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from neurotab.errors import NeurotabError
+from neurotab.files import FilePath
+from neurotab.messages import quoted
+from neurotab.tables.encoding.column import Column
+from neurotab.tables.encoding.sampling import RowSample, rows_to_type_by
+from neurotab.tables.encoding.summary import stray_note
+from neurotab.tables.frames.cells import without_pattern
+from neurotab.tables.io.conventions import Expectations
+from neurotab.tables.io.grid import Grid
+from neurotab.tables.io.readers import sources
+from neurotab.tables.io.readers.parquet import SIGNATURE, ParquetFiles
+from neurotab.tables.io.readers.text_chunks import text_grids
+from neurotab.tables.io.request import Chunk, RawTable, Request, columns_read, typed_chunk
+from neurotab.tables.notes import CountedNote
+from neurotab.tables.parsing.spelling import Spelling
+
+CHUNK_BYTES = 1 << 23  # of text; a Parquet chunk has as many cells
+# Peak memory while a file is read whole and fitted on, for each byte of text or Parquet cell.
+_TEXT_COST, _CELL_COST = 12, 24
+_DETECTION_BYTES = 1 << 20
+
+Sources = Callable[[list[str]], Iterator[Grid | pl.DataFrame]]  # given a list to put notes in
+
+
+class TableStream:
+    """Can be gone through several times. `long` is false if it comes as one chunk."""
+
+    def __init__(self, request: Request, chunks: Sources, long: bool) -> None:
+        self._request, self._chunks, self.long = request, chunks, long
+        self._expected: Expectations | None = None
+        self._settled: Chunk | None = None
+
+    def _cells(self) -> Iterator[RawTable]:
+        names, rows = None, 0
+        notes: list[str] = []
+        with self._request.naming_the_file(), sources.refusing_damage():
+            for source in self._chunks(notes):
+                cells = self._request.raw_table(source, notes)
+                names = names or cells.frame.columns
+                if cells.frame.columns != names:
+                    raise NeurotabError(
+                        f"A column without a name is empty in one part of the file and filled in "
+                        f"another, past row {rows:,}: give it a name, or remove it."
+                    )
+                rows += cells.frame.height
+                if cells.frame.height:
+                    yield replace(cells, notes=notes.copy())
+                    notes.clear()
+            if not rows:
+                raise NeurotabError("The file has column names but no rows of data.")
+
+    def settle(self) -> Chunk:
+        """Without a model to read it by: decide what each column holds, from a sample of it all."""
+        chunks = self._cells()
+        first = next(chunks)
+        if pl.String in first.frame.dtypes:
+            sample = RowSample(rows_to_type_by)
+            for cells in chain([first], chunks):
+                sample.add(cells.frame)
+            first = replace(first, frame=sample.rows()[0])
+        expected = self._request.expectations(first)
+        self._settled = file = typed_chunk(replace(first, notes=[]), expected)
+        columns = columns_read(file.reading)
+        self._expected = replace(expected, columns=columns, needed=set(columns))
+        return file
+
+    def __iter__(self) -> Iterator[Chunk]:
+        expected = self._expected
+        shown: dict[tuple[str, str], str] = {}
+        for cells in self._cells():
+            expected = expected or self._request.expectations(cells)
+            file = typed_chunk(cells, expected)
+            if self.long:
+                expected = _carried_over(cells.frame, file, expected, shown)
+            yield file if self._settled is None else _like(cells.frame, file, self._settled)
+
+
+def _carried_over(
+    text: pl.DataFrame, file: Chunk, expected: Expectations, shown: dict[tuple[str, str], str]
+) -> Expectations:
+    """How a chunk wrote its numbers and dates holds for the next, which must not contradict it."""
+    columns: dict[str, Column] = dict(expected.columns or {})
+    for name, column in columns.items():
+        if name not in text.columns or text[name].dtype != pl.String or column.kind == "category":
+            continue
+        spelling = file.reading.spellings.get(name, Spelling())
+        field, marked = (
+            ("decimal", "[.,]") if column.kind == "number" else ("date_order", r"^\d\d?\D")
+        )
+        value, earlier = getattr(spelling, field), shown.get((name, field))
+        if value in (None, earlier) or not without_pattern(text[name]).str.contains(marked).any():
+            continue
+        if earlier is not None:
+            raise NeurotabError(
+                f"Column {quoted(name)} was read with {quoted(earlier)} at first, but later rows "
+                f"show {quoted(value)}: say which is right with --{field.replace('_', '-')}."
+            )
+        shown[name, field] = value
+        columns[name] = replace(column, spelling=replace(column.spelling, **{field: value}))
+    return replace(expected, columns=columns)
+
+
+def _like(text: pl.DataFrame, file: Chunk, settled: Chunk) -> Chunk:
+    """With each column of the kind that the sample showed, and with the sample's doubts."""
+    columns = file.frame.get_columns()
+    notes = file.notes + [note for note in settled.notes if not isinstance(note, CountedNote)]
+    for position, (kind, usual) in enumerate(
+        zip(file.reading.kinds, settled.reading.kinds, strict=True)
+    ):
+        series, dtype = columns[position], settled.frame.dtypes[position]
+        # The sample's stray words are known gaps by now, which typing does not count.
+        if strays := settled.reading.spellings.get(series.name, Spelling()).strays:
+            words = text[:, position].alias("words")
+            if len(words := words.filter(words.is_in(strays))):
+                seen = words.unique(maintain_order=True).to_list()
+                notes.append(stray_note(series.name, usual, len(words), seen))
+        if kind != usual and series.null_count() < len(series):
+            raise NeurotabError(
+                f"Column {quoted(series.name)} holds {usual}s in most of the file but not in all: "
+                "correct it, or name it with --categorical or --ignore."
+            )
+        if kind != usual:
+            columns[position] = pl.Series(series.name, [None] * len(series), dtype)
+    return replace(file, frame=pl.DataFrame(columns), notes=notes)
+
+
+@contextmanager
+def open_stream(request: Request, memory: int) -> Iterator[TableStream]:
+    """A file is read whole if that takes no more than `memory` bytes, or is Excel or JSON."""
+    size = max(1, min(CHUNK_BYTES, memory // _CELL_COST))
+    with ExitStack() as stack:
+        with request.naming_the_file(), sources.refusing_damage():
+            source = _readable_again(request.path, memory // _TEXT_COST, stack)
+            chunks = None if isinstance(source, bytes) else _chunks(source, request, memory, size)
+        whole: Sources = lambda notes: iter([request.open(source, notes)])  # noqa: E731
+        yield TableStream(request, chunks or whole, chunks is not None)
+
+
+def _readable_again(path: FilePath, most: int, stack: ExitStack) -> Path | bytes:
+    """What comes through a pipe is kept: in memory, or past `most` bytes in a temporary file."""
+    is_input = os.fspath(path) == "-"
+    if not is_input and (Path(path).is_file() or Path(path).is_dir()):
+        return Path(path)
+    pipe = sys.stdin.buffer if is_input else stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
+    most = min(most, 4 * CHUNK_BYTES)
+    if len(head := pipe.read(most + 1)) <= most:
+        return head
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="neurotab")), "table")
+    with copy.open("wb") as file:
+        file.write(head)
+        shutil.copyfileobj(pipe, file)
+    return copy
+
+
+def _chunks(path: Path, request: Request, memory: int, size: int) -> Sources | None:
+    if request.sheet is not None:
+        return None
+    head = b""
+    if not path.is_dir():
+        with path.open("rb") as file:
+            head = file.read(64)
+    if path.is_dir() or (head.startswith(SIGNATURE) and b"\x00" in head):
+        files = ParquetFiles(path)
+        return (lambda _: files.chunks(size)) if files.cells * _CELL_COST > memory else None
+    if not sources.is_longer(path, memory // _TEXT_COST):
+        return None
+    with sources.open_bytes(path) as file:
+        head = file.read(_DETECTION_BYTES)
+    found: list[str] = []
+    encoding = sources.delimited_encoding(head, request.encoding, found)
+    if encoding is None:
+        return None
+    return partial(_text_chunks, path, encoding, found, request.separator, size)
+
+
+def _text_chunks(
+    path: Path, encoding: str, found: list[str], separator: str | None, size: int, notes: list[str]
+) -> Iterator[Grid]:
+    notes += found
+    with sources.open_bytes(path) as file:
+        yield from text_grids(file, encoding, separator, size)

@@ -1,0 +1,152 @@
+"""A file's column of text to a Polars column of numbers, dates, booleans or tidy labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from neurotab.messages import counted, quoted
+from neurotab.tables.encoding.column import Column
+from neurotab.tables.encoding.profile import count_labels
+from neurotab.tables.encoding.summary import stray_note
+from neurotab.tables.frames.cells import Text, as_text, from_polars
+from neurotab.tables.labels import GAP, TEXT_GAPS, is_number_gap, tidy
+from neurotab.tables.parsing.dates import DAY, ISO
+from neurotab.tables.parsing.inference import Parsed, interpret
+from neurotab.tables.parsing.numbers import CODE, parse_numbers
+from neurotab.tables.parsing.spelling import Kind, Spelling
+
+
+class Typed(NamedTuple):
+    series: pl.Series
+    spelling: Spelling = Spelling()
+    notes: Sequence[str] = ()
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric() or dtype == pl.Duration:
+        return "number"
+    if dtype.is_temporal():
+        return "time" if dtype == pl.Time else "date"
+    return "boolean" if dtype == pl.Boolean else "category"
+
+
+def without_markers(series: pl.Series, markers: Sequence[str], known: Spelling) -> pl.Series:
+    """The user's markers as gaps. Among numbers, -200 also matches -200.0."""
+    if not markers:
+        return series
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        marked = series.cast(pl.String).is_in(markers)
+    elif series.dtype.is_numeric():
+        numbers = parse_numbers(list(markers), replace(known, decimal="."), new_unit=False)[0]
+        dtype = series.dtype if series.dtype.is_float() else pl.Float64
+        marked = series.cast(dtype).is_in(pl.Series(numbers).cast(dtype).implode())
+    else:
+        return series
+    return series.to_frame("x").select(pl.when(~marked).then("x").alias(series.name)).to_series()
+
+
+def as_written(series: pl.Series) -> Typed:
+    return Typed(without_markers(series, sorted(TEXT_GAPS), Spelling()))
+
+
+def infer_column(series: pl.Series, known: Spelling) -> Typed:
+    plain = _plain_numbers(series, known)
+    if plain and not plain.series.is_null().all():
+        whole = series.filter(plain.series == plain.series.floor())  # only these can be codes
+        if not whole.str.contains(CODE.pattern).any():
+            return plain
+    if dates := _iso_dates(series, known):
+        return dates
+    text = as_text(from_polars(series))
+    parsed = interpret(text, series.name, known)
+    if parsed is None or (parsed.kind == "boolean" and not _spells_true_and_false(text)):
+        # Yes and no stay words, so that a target keeps them, and ids stay as they are written.
+        is_id = len(text.labels) > max(20, len(series) / 2)
+        return as_written(series) if is_id else tidy_labels(series.name, text)
+    return _from_parsed(series.name, parsed)
+
+
+def read_column(series: pl.Series, column: Column, known: Spelling) -> Typed:
+    """A column that a model knows to hold numbers, dates or times."""
+    plain = _plain_numbers(series, known) if column.kind == "number" else None
+    plain = _iso_dates(series, known) if column.kind == "date" else plain
+    return plain or _from_parsed(series.name, column.parse(as_text(from_polars(series)), known))
+
+
+def _plain_numbers(series: pl.Series, known: Spelling) -> Typed | None:
+    """The usual case, without leaving Polars: digits and the file's decimal mark."""
+    mark = known.decimal or "."
+    if mark == ",":
+        if series.str.contains(".", literal=True).any():
+            return None
+        series = series.str.replace(",", ".", literal=True)
+    if (integers := _cast_whole(series, pl.Int64)) is not None:
+        return Typed(integers, known)
+    if (floats := _cast_whole(series, pl.Float64)) is not None:
+        return Typed(floats.fill_nan(None), replace(known, decimal=mark))
+    return None
+
+
+def _cast_whole(series: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """None if any value does not fit, which the first few usually show."""
+    for part in (series.head(20), series):
+        cast = part.cast(dtype, strict=False)
+        if cast.null_count() > part.null_count():
+            return None
+    return cast
+
+
+def _iso_dates(series: pl.Series, known: Spelling) -> Typed | None:
+    """The usual case for dates, likewise."""
+    is_iso = (part.str.contains(f"^{ISO.pattern}$").all() for part in (series.head(20), series))
+    if series.is_null().all() or not all(is_iso):
+        return None
+    try:
+        moments = series.str.to_datetime(time_unit="us", strict=False)
+    except pl.exceptions.PolarsError:
+        return None
+    is_whole = moments.null_count() == series.null_count()
+    return Typed(_days_if_whole(moments), known) if is_whole else None
+
+
+def _days_if_whole(moments: pl.Series) -> pl.Series:
+    days = moments.cast(pl.Date)
+    return days if (days.cast(moments.dtype) == moments).all() else moments
+
+
+def _spells_true_and_false(text: Text) -> bool:
+    return all(
+        x.casefold() in ("true", "false") or is_number_gap(x) for x in map(tidy, text.labels)
+    )
+
+
+def _from_parsed(name: str, parsed: Parsed) -> Typed:
+    series = pl.Series(name, parsed.values, nan_to_null=True)
+    present = parsed.values[~np.isnan(parsed.values)]
+    if parsed.kind == "boolean":
+        series = series.cast(pl.Boolean)
+    elif parsed.kind == "time":
+        series = (series % DAY * 1e9).round().cast(pl.Int64).cast(pl.Time)
+    elif parsed.kind == "date":
+        series = _days_if_whole((series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")))
+    elif (np.abs(present) < 2**53).all() and (present == np.floor(present)).all():
+        series = series.cast(pl.Int64)
+    notes = []
+    if parsed.stray_cells:
+        notes.append(stray_note(name, parsed.kind, parsed.stray_cells, parsed.stray_words))
+    return Typed(series, parsed.spelling, notes)
+
+
+def tidy_labels(name: str, text: Text) -> Typed:
+    _, level_of, _ = count_labels(text)
+    slips = [(old, new) for old, new in level_of.items() if new not in (GAP, old, tidy(old))]
+    notes = [
+        f"Column {quoted(name)} has {counted(len(slips), 'label')} taken as another spelling of a "
+        f"commoner one ({quoted(old)} as {quoted(new)})."
+        for old, new in slips[:1]
+    ]
+    levels = pl.Series(name, [level_of.get(label) or None for label in text.labels], pl.String)
+    return Typed(levels.gather(text.index), notes=notes)

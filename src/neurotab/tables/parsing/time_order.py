@@ -1,0 +1,39 @@
+"""Putting rows in order of time."""
+
+from typing import Any
+
+import numpy as np
+
+from neurotab.errors import NeurotabError
+from neurotab.messages import counted, listed, quoted
+from neurotab.tables.frames.cells import Floats, Moments, Text
+from neurotab.tables.frames.table import open_table
+from neurotab.tables.names import find_column
+from neurotab.tables.parsing.inference import interpret, read_as
+from neurotab.tables.parsing.spelling import Spelling
+
+
+def time_order(X: Any, column: str | int) -> Floats:
+    """A column of dates or numbers as numbers that sort in the same order."""
+    table = open_table(X)
+    names = table.names()
+    position = find_column(names, column)
+    name, cells = names[position], table.column(position)
+    if isinstance(cells, Text):
+        parsed = interpret(cells, name, Spelling())
+        if parsed is None and all(label.strip().isdigit() for label in cells.labels if label):
+            parsed = read_as(cells, "number", name, Spelling())  # such as weeks 01, 02...
+        if parsed is None:
+            raise NeurotabError(
+                f"Column {quoted(name)} cannot order the rows in time: it holds text "
+                f"({listed(cells.labels, 2)}), not dates or numbers."
+            )
+        cells = parsed.values
+    values = np.asarray(cells.seconds if isinstance(cells, Moments) else cells, dtype=np.float64)
+    gaps = np.flatnonzero(np.isnan(values)).tolist()
+    if gaps:
+        raise NeurotabError(
+            f"The time column {quoted(name)} has {counted(len(gaps), 'gap')} (row "
+            f"{listed(gaps, quote=False)}, counting from 0): fill them or remove those rows."
+        )
+    return values

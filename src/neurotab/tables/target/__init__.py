@@ -1,0 +1,1 @@
+"""The target: its columns, classes and signs of trouble."""
