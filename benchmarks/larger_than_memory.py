@@ -29,7 +29,7 @@ WATCH_SECONDS = 0.1
 DROP_AT = 0.7  # of the allowance
 PREDICT_WHOLE = """
 import sys
-from neurotab.cli.answers import answers
+from neurotab.report.predictions import answers
 from neurotab.engine.threads import thread_count
 from neurotab.formats.model_file import load_model
 from neurotab.tables import read_table, write_table
@@ -126,13 +126,13 @@ def main() -> None:
             summary = load_model(model).summary
             predicting = run(predict[where], folder, limit)
             assert pl.scan_parquet(output).select(pl.len()).collect().item() == rows
-            trained = 0.8 * rows * options.epochs / summary["leaderboard"][0]["seconds"]
+            trained = 0.8 * rows * options.epochs / summary.leaderboard[0]["seconds"]
             lines = [
                 [name, f"{rows / r.seconds:,.0f}", r.seconds, r.peak / 1e9, r.read / 1e9]
                 for name, r in (("fit", fitting), ("predict", predicting))
             ]
             lines.insert(1, ["its epochs alone", f"{trained:,.0f}", "", "", ""])
-            print(f"From {where}: held-out log loss {summary['cv_score']['log_loss']:.5f}\n")
+            print(f"From {where}: held-out log loss {summary.cv_score['log_loss']:.5f}\n")
             print_table(["command", "rows a second", "seconds", "peak GB", "GB read"], lines)
 
 

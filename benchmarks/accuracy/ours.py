@@ -65,7 +65,7 @@ def build_ours(name: str, split: Split, seed: int) -> Any:
 
 def honesty(model: Any, split: Split) -> dict[str, float]:
     """`cv_score_` beside the test rows and a constant guess, coverage, and calibration."""
-    scores = model.cv_score_, model.model_.summary["baseline_score"]
+    scores = model.cv_score_, model.model_.summary.baseline_score
     key = {"regression": "rmse", "binary": "auc", "multiclass": "log_loss"}[split.task]
     own, baseline = (1 - score[key] if key == "auc" else score[key] for score in scores)
     found = {"cv_over_test": own / split.error(model), "cv_over_baseline": own / baseline}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from neurotab.learners.boosting import Boosting as Boosting
     from neurotab.learners.net.net import Net as Net
     from neurotab.learners.stacking import Stacking as Stacking
+    from neurotab.tables import TableFile as TableFile
     from neurotab.tables import read_table as read_table
 
 # Imported on first use, so that the command line loads only what its command needs.
@@ -28,6 +29,7 @@ _HOMES = {
     "NeurotabWarning": "errors",
     "Stacking": "learners.stacking",
     "TableClassifier": "estimators.table",
+    "TableFile": "tables",
     "TableRegressor": "estimators.table",
     "load": "estimators.table",
     "read_table": "tables",

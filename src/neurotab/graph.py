@@ -6,13 +6,14 @@ by output name if there are several outputs; then `loss` may be such a dict too.
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from neurotab.checks import require_choice, require_number
 from neurotab.classical.arrays import finite_numbers
-from neurotab.classical.builder import Builder
+from neurotab.classical.builder import Builder, redrawn
 from neurotab.classical.constructions import boolean_rows, from_function, from_truth_table
 from neurotab.classical.inspection import Trace, gradient_errors, require_weights, trace_rows
 from neurotab.classical.supervision import Losses, Values, input_rows, loss_terms, side_rows
@@ -23,11 +24,14 @@ from neurotab.engine.weights import Key
 from neurotab.errors import NeurotabError, NeurotabWarning
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat, Dense, Dropout, Input, Scale, Sum, Take
+from neurotab.storage.store import RowStore
 from neurotab.training.descent import Descent
 from neurotab.training.epochs import TrainingData
 from neurotab.training.initialisers import INITIALISERS
-from neurotab.training.restarts import Fit, fit_starts, redrawn
+from neurotab.training.restarts import Fit, best_start
+from neurotab.training.separation import fit_unless_separable
 from neurotab.training.trainer import History
+from neurotab.training.watch import Watch, side_by_side
 
 __all__ = [
     "Builder",
@@ -128,8 +132,14 @@ def train(
 
     random = np.random.default_rng([seed, 1])  # not the draws of a Builder with the same seed
     starts = [graph, *(redrawn(graph, init, random) for _ in range(restarts - 1))]
-    rows = TrainingData(inputs, side.astype(dtype), np.arange(count), held)
-    fit = fit_starts(starts, terms, rows, descent, seed, thread_count(n_jobs))
+    rows = TrainingData(RowStore(inputs), side.astype(dtype), np.arange(count), held)
+    workers = min(thread_count(n_jobs), restarts)
+    watch = Watch(threads=thread_count(n_jobs) // workers)
+    fits = [
+        partial(fit_unless_separable, start, terms, rows, descent, seed + index, watch)
+        for index, start in enumerate(starts)
+    ]
+    fit = best_start(side_by_side(fits, workers, watch.cancelled))
     for message in fit.history.warnings:
         warnings.warn(message, NeurotabWarning, stacklevel=2)
     return fit

@@ -14,9 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from neurotab import Bagging, Boosting, Net, NeurotabWarning, Stacking, TableRegressor
-from neurotab.data.prepare import Data, Options
+from neurotab.data.source import Source
 from neurotab.engine.threads import thread_count
 from neurotab.fitting.fit import fit_model
+from neurotab.fitting.settings import Settings
 
 X, Y = sample()
 NEW, NEW_Y = sample(seed=1)
@@ -69,9 +70,8 @@ def test_ctrl_c_stops_a_fit_and_leaves_no_thread(around, threads):
             _thread.interrupt_main()
 
     endless = around(Net(16, epochs=100_000, early_stopping=False))
-    data, options = Data(table=X, y=Y), Options(task="regression")
     with pytest.raises(KeyboardInterrupt):
-        fit_model(endless, data, options, threads=threads, on_progress=interrupt_once)
+        fit_model(Source(X, Y), Settings(model=endless), n_jobs=threads, on_progress=interrupt_once)
     assert max(reports) < 0.5
     assert set(threading.enumerate()) == before
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, TimeSeriesSplit
 
 from neurotab import Bagging, Net, NeurotabError, TableRegressor
-from neurotab.learners.net.job import Job
+from neurotab.learners.net.job import NetJob
 
 X, Y = sample()
 GROUPS = np.random.default_rng(0).integers(30, size=300)
@@ -18,14 +18,14 @@ DAYS = np.random.default_rng(0).permutation(300) // 10  # ten rows a day, not in
 @pytest.fixture
 def trained(monkeypatch):
     """The training rows and held-out rows of every network that reads the table's own rows."""
-    seen, run = [], Job.run
+    seen, run = [], NetJob.run
 
     def recording(job, *arguments):
         if not job.scope.path.startswith("noise"):
-            seen.append((job.rows, job.rows[:0] if job.held is None else job.held))
+            seen.append((job.rows, job.rows[:0] if job.validation is None else job.validation))
         return run(job, *arguments)
 
-    monkeypatch.setattr(Job, "run", recording)
+    monkeypatch.setattr(NetJob, "run", recording)
     return seen
 
 

@@ -221,7 +221,7 @@ def test_a_bad_parameter_is_named(name, value):
 
 
 def test_bad_targets_are_refused():
-    with pytest.raises(NeurotabError, match="at least 0"):
+    with pytest.raises(NeurotabError, match="never be negative"):
         fitted(loss="poisson")
     with pytest.raises(NeurotabError, match="needs 2 outputs"):
         fitted().partial_fit(X, X[:, :2])

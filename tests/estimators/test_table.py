@@ -134,7 +134,7 @@ def test_a_column_that_gives_the_target_away_is_named():
     [
         (TableRegressor("quick"), Y, "'fast', 'default', 'best'"),
         (TableRegressor(SMALL, loss="huber"), Y, "not squared, poisson"),
-        (TableRegressor(SMALL, loss="poisson"), Y, "never negative"),
+        (TableRegressor(SMALL, loss="poisson"), Y, "never be negative"),
         (TableRegressor(SMALL, time_limit=0), Y, "time_limit"),
         (TableRegressor(SMALL), Y[1:], "400 rows and 399"),
         (TableClassifier(SMALL, loss="poisson"), LABELS, "does not apply"),

@@ -27,3 +27,16 @@ def test_it_answers_as_it_did_also_when_saved_again(name, tmp_path):
                 assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
             else:
                 assert_array_equal(found, expected)
+
+
+@pytest.mark.filterwarnings("ignore::neurotab.NeurotabWarning")
+def test_a_refit_keeps_the_loss_the_ignored_columns_and_the_kinds():
+    model = load(FOLDER / "quantile.ntab").set_params(model="fast")
+    assert (model.loss, model.ignore) == ("quantile:0.9", ["protected"])
+    kinds = {c.name: c.kind for c in model.fit(ROWS, range(len(ROWS))).model_.encoding.used}
+    assert kinds["floor"] == "category" and "protected" not in kinds
+
+
+def test_the_threshold_is_among_the_settings():
+    model = load(FOLDER / "binary.ntab")
+    assert (model.threshold, model.positive) == (0.3, "no")

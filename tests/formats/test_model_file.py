@@ -21,7 +21,7 @@ from neurotab.network.nodes import NODE_TYPES, Concat
 from neurotab.tables import read_table
 
 FIXTURE = Path(__file__).with_name("format1") / "every_node.ntab"
-CONTENT = FIXTURE.read_bytes()
+CONTENT = pack(*model_file.describe(load_model(FIXTURE)))  # in the present format
 TABLE = {"city": ["Oslo", "?"], "size": [45.5, None], "day": ["2024-02-01"] * 2, "pet": [True] * 2}
 seeded = settings(max_examples=400, derandomize=True, deadline=None, database=None)
 
@@ -52,11 +52,11 @@ def test_format_1_still_loads_and_predicts(tmp_path):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_saving_keeps_everything(tmp_path, dtype):
     model = replace(load_model(FIXTURE), dtype=dtype)
-    model.summary["members"][0]["training_loss"][0] = np.inf
+    model.summary.members[0].training_loss[0] = np.inf
     save_model(model, tmp_path / "model.ntab")
     again = load_model(tmp_path / "model.ntab")
     assert_array_equal(again.predict_interval(TABLE), model.predict_interval(TABLE))
-    model.summary["members"][0]["training_loss"][0] = None
+    model.summary.members[0].training_loss[0] = None
     assert (again.encoding, again.summary, again.dtype) == (model.encoding, model.summary, dtype)
 
 
@@ -68,7 +68,7 @@ def test_saving_keeps_everything(tmp_path, dtype):
         (CONTENT[:-1], "cut short"),
         (b"a,b\n1,2\n" * 20, "not a neurotab model"),
         (safetensors.numpy.save({"weight": np.zeros(9)}), "not a neurotab model"),
-        (CONTENT.replace(b'"neurotab":"1"', b'"neurotab":"2"'), "format 2.*upgrade"),
+        (CONTENT.replace(b'"neurotab":"2"', b'"neurotab":"3"'), "format 3.*upgrade"),
         (CONTENT.replace(b"Oslo", b"Olso"), "checksum"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -89,7 +89,7 @@ def node(description, name):
         (lambda d, a: node(d, "numbers").update(sources=["waves"]), "cycle"),
         (lambda d, a: node(d, "lookup").update(sizes=[400]), "shape"),
         (lambda d, a: node(d, "marks").update(first=2**70), "out of range"),
-        (lambda d, a: node(d, "score").update(weight=None), "not an array"),
+        (lambda d, a: node(d, "score").update(weight=None), "not valid"),
         (lambda d, a: a[node(d, "score")["weight"]].fill(np.nan), "not finite"),
         (lambda d, a: a.update(spare=np.zeros(1)), "no node"),
         (lambda d, a: d.update(graph_outputs=["hidden", "noise"]), "outputs that its target"),

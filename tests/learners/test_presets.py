@@ -83,7 +83,7 @@ def test_a_time_limit_shortens_the_work_and_still_gives_a_model(monkeypatch):
     for clock in ("time", "perf_counter"):
         monkeypatch.setattr(time, clock, lambda: float(next(ticks)))
     model = TableRegressor("best", time_limit=1500, n_jobs=1).fit(x, y)
-    assert 1350 < model.model_.summary["seconds"] < 1650
+    assert 1350 < model.model_.summary.seconds < 1650
     assert len(model.leaderboard_) < 8
     assert model.score(x, y) > 0.9
     hurried = TableRegressor("best", time_limit=1e-6, n_jobs=1).fit(x, y)

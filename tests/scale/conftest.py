@@ -33,6 +33,6 @@ def contents():
         model = load_model(model) if isinstance(model, str) else model
         arrays = {key: array.tobytes() for key, array in model.graph.arrays().items()}
         outputs = {name: np.asarray(value).tolist() for name, value in vars(model.outputs).items()}
-        return arrays, outputs, model.summary["cv_score"], model.summary["members"]
+        return arrays, outputs, model.summary.cv_score, model.summary.members
 
     return of

@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from neurotab.learners.net.job import Job
+from neurotab.learners.net.job import NetJob
 
 FIT = "fit train.csv --threads 1 --set epochs=3"
 BAG = f"{FIT} -t churn --model bagging"
@@ -13,7 +13,7 @@ BAG = f"{FIT} -t churn --model bagging"
 @pytest.fixture
 def jobs(monkeypatch):
     """Counts the networks trained, and presses Ctrl-C once `most` have been."""
-    run = Job.run
+    run = NetJob.run
 
     def counted(job, watch):
         if counted.count == counted.most:
@@ -22,7 +22,7 @@ def jobs(monkeypatch):
         return run(job, watch)
 
     counted.count, counted.most = 0, None
-    monkeypatch.setattr(Job, "run", counted)
+    monkeypatch.setattr(NetJob, "run", counted)
     return counted
 
 

@@ -10,9 +10,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 from neurotab import Bagging, Boosting, Net, Stacking, TableClassifier, TableRegressor
-from neurotab.cli import scaling
-from neurotab.data.prepare import Dataset, Options
+from neurotab.data.source import Source
 from neurotab.fitting.fit import fit_model
+from neurotab.fitting.settings import Settings
 from neurotab.scheduling import cluster, worker
 
 SMALL = Net((16,), epochs=5)
@@ -64,9 +64,9 @@ def is_idle(client):
     return not any(busy.values())
 
 
-def fit_churn(table, learner, **settings):
-    data = Dataset(table=table.drop("churn"), y=table["churn"])
-    return fit_model(learner, data, Options(task="classification"), threads=-1, **settings).model
+def fit_churn(table, learner, time_limit=None, **options):
+    settings = Settings(model=learner, time_limit=time_limit)
+    return fit_model(Source(table, "churn"), settings, n_jobs=-1, **options).model
 
 
 def test_both_workers_train_and_the_model_is_the_local_one(client, table, contents, monkeypatch):
@@ -101,9 +101,9 @@ def test_a_worker_that_joins_late_gets_the_parts_of_a_table(client, table):
     def total(parts):
         from distributed import get_worker
 
-        return parts.rows(get_worker()).sum()
+        return parts.store(get_worker()).matrix.sum()
 
-    found = client.submit(total, worker.Parts([part.key] * 2), workers=[second]).result()
+    found = client.submit(total, worker.Chunks([part.key] * 2), workers=[second]).result()
     assert found == pytest.approx(2 * table["age"].sum())
 
 
@@ -111,9 +111,7 @@ def test_the_time_limit_holds_and_progress_comes_back(client, table):
     shares = []
     with joblib.parallel_config(backend="dask"):
         model = fit_churn(table, ENDLESS, time_limit=1.5, on_progress=shares.append)
-    assert {member["stopped"] for member in model.summary["members"]} == {
-        "the time limit was reached"
-    }
+    assert {member.stopped for member in model.summary.members} == {"the time limit was reached"}
     assert len(shares) > 4  # more than the one that each network's end gives
 
 
@@ -155,6 +153,6 @@ def test_workers_killed_in_the_middle_change_nothing(client, table, contents, vi
 
 
 def test_an_address_that_is_none_is_a_clear_error(table, neurotab, monkeypatch):
-    monkeypatch.setattr(scaling, "CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.1)
     result = neurotab("fit train.csv -t churn -o m.ntab --cluster nonsense://127.0.0.1", status=2)
     assert "No Dask scheduler answers" in result.err

@@ -10,11 +10,10 @@ import polars as pl
 import psutil
 import pytest
 
-from neurotab.data import prepare
 from neurotab.formats.model_file import load_model
-from neurotab.learners.net import target_encoding
-from neurotab.learners.net.job import Job
-from neurotab.storage import blocks, disk, interleaving
+from neurotab.learners.net.job import NetJob
+from neurotab.storage import disk, interleaving
+from neurotab.storage.disk import DiskStore
 from neurotab.tables.encoding import sampling, survey
 from neurotab.training.batches import Batches
 
@@ -24,9 +23,9 @@ LONG = "--memory 100kB"
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(disk, "CHUNK_BYTES", 10_000)
-    monkeypatch.setattr(prepare, "STRETCH_ROWS", 1500)
-    monkeypatch.setattr(target_encoding, "DISK_SAMPLE_ROWS", 2000)
+    monkeypatch.setattr(disk, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(DiskStore, "chunk_rows", 1500)
+    monkeypatch.setattr(DiskStore, "statistics_rows", 2000)
 
 
 def files_here():
@@ -41,26 +40,29 @@ def both(neurotab, options, file="train.csv"):
 
 
 @pytest.mark.parametrize("count", [5, 1021, 8000])
-def test_dealt_rows_lie_in_the_stated_order(tmp_path, monkeypatch, count):
-    monkeypatch.setattr(interleaving, "DEALT_BYTES", 20_000)
+def test_interleaved_rows_lie_in_the_stated_order(tmp_path, monkeypatch, count):
+    monkeypatch.setattr(interleaving, "BUFFER_BYTES", 20_000)
     rows = np.arange(3.0 * count).reshape(-1, 3)
-    matrix = disk.store_runs(interleaving.deal(np.array_split(rows, 5), count), tmp_path, count)
-    assert (matrix == rows[interleaving.dealt_order(count)]).all()
-    assert sorted(interleaving.dealt_order(count)) == list(range(count))
+    matrix = DiskStore(
+        interleaving.interleave(np.array_split(rows, 5), count), tmp_path, count
+    ).matrix
+    assert (matrix == rows[interleaving.interleaved_order(count)]).all()
+    assert sorted(interleaving.interleaved_order(count)) == list(range(count))
 
 
-def test_an_epoch_visits_every_row_once_in_blocks_that_are_fair_samples(tmp_path):
+def test_an_epoch_visits_every_row_once_in_blocks_that_are_fair_samples(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk, "BLOCK_BYTES", 1 << 24)
     count = 640_000
     rows, classes = np.arange(count), np.arange(count) * 100 // count  # a sorted table
-    matrix = disk.store([classes[interleaving.dealt_order(count), None]], tmp_path)
-    batches = Batches(rows, 1000, np.random.default_rng(0), matrix)
+    store = DiskStore.of([classes[interleaving.interleaved_order(count), None]], tmp_path)
+    matrix, batches = store.matrix, Batches(rows, 1000, np.random.default_rng(0), store)
     first, second = (np.concatenate([batches.take(5)[0] for _ in range(128)]) for _ in range(2))
     assert (np.sort(first) == rows).all() and (np.sort(second) == rows).all()
     assert (first != second).any()
-    for window in first.reshape(blocks.FEWEST_BLOCKS // blocks.WINDOW_BLOCKS, -1):
-        assert len(np.unique(window // 10_000)) == blocks.WINDOW_BLOCKS
+    for window in first.reshape(disk.FEWEST_BLOCKS // disk.WINDOW_BLOCKS, -1):
+        assert len(np.unique(window // 10_000)) == disk.WINDOW_BLOCKS
         assert np.bincount(matrix[window, 0]) == pytest.approx([800] * 100, rel=0.1)
-    sample = interleaving.thinned(matrix, rows, 20_000)
+    sample = store.sample(rows, 20_000)
     assert sample.max() < 20_000
     assert np.bincount(matrix[sample, 0]) / len(sample) == pytest.approx([0.01] * 100, rel=0.15)
 
@@ -80,9 +82,9 @@ def test_an_epoch_visits_every_row_once_in_blocks_that_are_fair_samples(tmp_path
 )
 def test_the_encoding_is_the_same_and_the_score_as_good(table, neurotab, options):
     memory, stored = both(neurotab, options)
-    assert stored.encoding == memory.encoding and stored.summary["rows"] == table.height
-    name = "r2" if "r2" in memory.summary["cv_score"] else "auc"
-    scores = [model.summary["cv_score"][name] for model in (memory, stored)]
+    assert stored.encoding == memory.encoding and stored.summary.rows == table.height
+    name = "r2" if "r2" in memory.summary.cv_score else "auc"
+    scores = [model.summary.cv_score[name] for model in (memory, stored)]
     assert scores[1] == pytest.approx(scores[0], abs=0.02)
     assert files_here() == ["disk.ntab", "memory.ntab", "train.csv"]
 
@@ -137,10 +139,10 @@ def open_temporary_files():
 
 def test_ctrl_c_leaves_no_file(table, neurotab, monkeypatch):
     def interrupt(job, watch):
-        assert disk.on_disk(job.problem.rows) and files_here() == ["train.csv"]
+        assert isinstance(job.problem.store, DiskStore) and files_here() == ["train.csv"]
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Job, "run", interrupt)
+    monkeypatch.setattr(NetJob, "run", interrupt)
     neurotab(f"fit train.csv -t churn {NET} {LONG} -o m.ntab", status=130)
     assert files_here() == ["train.csv"]
 

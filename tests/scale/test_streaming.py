@@ -13,8 +13,8 @@ from polars.testing import assert_frame_equal
 from neurotab import read_table
 from neurotab.errors import NeurotabError
 from neurotab.tables import read_file
-from neurotab.tables.io.request import Request
-from neurotab.tables.io.stream import open_stream
+from neurotab.tables.io.opening import open_stream
+from neurotab.tables.io.table_file import TableFile
 from neurotab.tables.notes import Notes
 
 NET = "--model net --set hidden=16 --set epochs=5 --threads 1"
@@ -23,7 +23,7 @@ LONG = "--memory 100kB"
 
 def streamed(path, **options):
     notes = Notes()
-    with open_stream(Request(path, **options), 100_000) as stream:
+    with open_stream(TableFile(path, **options), 100_000) as stream:
         stream.settle()
         files = list(stream)
     assert len(files) > 3
@@ -62,7 +62,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_pieces_have_the_values_and_the_notes_of_the_whole(table, form):
     Path("odd").write_bytes(FORMS[form](Path("train.csv").read_text("utf-8")))
-    whole, (frame, notes) = read_file("odd"), streamed("odd")
+    whole, (frame, notes) = read_file(TableFile("odd")), streamed("odd")
     tidied = frame.with_columns(pl.col(pl.String).str.replace_all(r"\s+", " "))
     assert_frame_equal(tidied, whole.frame)
     assert sorted(notes) == sorted(whole.notes)
@@ -83,7 +83,7 @@ def test_a_late_change_of_encoding_is_an_error(table):
     Path("bad.csv").write_bytes(b"a,b\n" + b"1,x\n" * 300_000 + b"2,\xe9\n")
     with (
         pytest.raises(NeurotabError, match="--encoding"),
-        open_stream(Request("bad.csv"), 2 * 10**6) as s,
+        open_stream(TableFile("bad.csv"), 2 * 10**6) as s,
     ):
         list(s)
 
@@ -91,7 +91,7 @@ def test_a_late_change_of_encoding_is_an_error(table):
 def test_a_date_order_that_shows_late_is_never_read_wrongly(table, neurotab):
     days = [f"0{n % 9 + 1}/0{n % 7 + 1}/2024" for n in range(3999)] + ["25/01/2024"]
     table.with_columns(day=pl.Series(days)).write_csv("dmy.csv")
-    assert_frame_equal(streamed("dmy.csv")[0], read_file("dmy.csv").frame)
+    assert_frame_equal(streamed("dmy.csv")[0], read_file(TableFile("dmy.csv")).frame)
     table.with_columns(pl.col("day").dt.strftime("%m/%d/%Y")).write_csv("mdy.csv")
     neurotab(f"fit mdy.csv -t churn {NET} -o m.ntab")
     assert "--date-order" in neurotab(f"predict m.ntab dmy.csv {LONG} -o p.csv", status=2).err

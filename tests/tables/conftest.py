@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neurotab.tables import read_file
+from neurotab.tables import TableFile, read_file
 from neurotab.tables.encoding import provenance
 
 
@@ -36,6 +36,6 @@ def read(tmp_path):
     def read_content(content, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, **options)
+        return read_file(TableFile(path, **options))
 
     return read_content

@@ -3,6 +3,7 @@ import multiprocessing
 import pickle
 import sys
 
+import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -184,22 +185,22 @@ def test_a_table_that_cannot_be_fitted_is_refused(X, options, message):
 def test_json_and_pickle_give_the_same_encoding(customers):
     encoding = Encoding.fit(customers)
     expected = encoding.encode(customers)
-    from_json = Encoding.from_json(json.loads(json.dumps(encoding.to_json(), allow_nan=False)))
+    from_json = msgspec.json.decode(msgspec.json.encode(encoding), type=Encoding)
     for copy in (from_json, pickle.loads(pickle.dumps(encoding))):
         assert copy == encoding
         assert_array_equal(copy.encode(customers), expected)
 
 
 def test_damaged_json_is_refused_or_harmless(customers):
-    data = Encoding.fit(customers).to_json()
+    data = json.loads(msgspec.json.encode(Encoding.fit(customers)))
     refused = 0
     for column in data["columns"]:
         for key, good in list(column.items()):
             for bad in (None, "number", -1, float("nan"), 10**400, [], [0.0], ["trend"], {"a": 1}):
                 column[key] = bad
                 try:
-                    assert np.isfinite(Encoding.from_json(data).encode(customers[:5])).all()
-                except NeurotabError:
+                    assert np.isfinite(msgspec.convert(data, Encoding).encode(customers[:5])).all()
+                except (msgspec.ValidationError, NeurotabError):
                     refused += 1
             column[key] = good
     assert refused > 200
@@ -230,7 +231,7 @@ def test_any_column_gives_finite_rows_or_a_clear_error(trained, asked):
     except NeurotabError as error:
         assert "could" in str(error)  # only ambiguity stops a fit
         return
-    assert Encoding.from_json(encoding.to_json()) == encoding
+    assert msgspec.convert(msgspec.to_builtins(encoding), Encoding) == encoding
     assert np.isfinite(encoding.encode(trained)).all()
     encoding.describe(trained)
     try:

@@ -4,7 +4,6 @@ import io
 import json
 from types import SimpleNamespace
 
-import polars as pl
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from neurotab.errors import NeurotabError, NeurotabWarning
-from neurotab.tables import Encoding, read_file, read_table
+from neurotab.tables import Encoding, TableFile, read_file, read_table
 
 
 def saved(write):
@@ -127,8 +126,8 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, chunks):
     path = tmp_path_factory.getbasetemp() / "random.csv"
     path.write_text("".join(chunks), encoding="utf-8")
     try:
-        frame = read_file(path).frame
-        read_file(path, like=Encoding.fit(frame))
+        frame = read_file(TableFile(path)).frame
+        read_file(TableFile(path, like=Encoding.fit(frame)))
     except NeurotabError:
         return
     assert frame.height > 0
@@ -159,56 +158,6 @@ def test_standard_input_and_warnings(monkeypatch):
     monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=io.BytesIO(b"a,b\n\n1,2\n")))
     with pytest.warns(NeurotabWarning, match="Skipped 1 row"):
         assert read_table("-").rows() == [(1, 2)]
-
-
-TRAINING = """day;size;zip;y
-13/02/2024;1,5;01234;a
-01/03/2024;-200,0;10001;b
-05/04/2024;2,25;10001;a
-"""
-
-
-@pytest.fixture
-def model(tmp_path):
-    """Fitted as in a script: on a frame derived from the file's, then saved and loaded."""
-    (tmp_path / "training.csv").write_text(TRAINING)
-    frame = read_table(tmp_path / "training.csv", missing=-200).drop("y").to_pandas()[::-1]
-    encoding = Encoding.from_json(Encoding.fit(frame).to_json())
-    return SimpleNamespace(model_=SimpleNamespace(encoding=encoding))
-
-
-@pytest.mark.parametrize(
-    ("content", "size"),
-    [
-        ("day;size;zip\n01/02/2024;1,234;10001\n", 1.234),
-        ("ZIP\tsize\tday\tnew\n10001\t1,234\t01/02/2024\t03/04/2024\n", 1.234),
-        ("size,zip,day\n1.234,10001,1/2/2024\n", 1.234),
-        ("day;size;zip\n01/02/2024;-200;10001\n", None),
-        ("day;size;zip\n01/02/2024;;10001\n", None),
-        ("01/02/2024;1,234;10001\n", 1.234),
-    ],
-)
-def test_one_row_is_read_as_the_training_file_was(read, model, content, size):
-    frame = read(content, like=model).frame
-    assert frame.select("day", "size", "zip").rows() == [(dt.date(2024, 2, 1), size, "10001")]
-
-
-def test_an_unreadable_number_column_is_an_error(read, model):
-    with pytest.raises(NeurotabError, match=r"'size' should hold numbers.*'big'.*--missing"):
-        read("day;size;zip\n01/02/2024;big;10001\n", like=model)
-
-
-def test_a_headerless_file_goes_by_position_with_or_without_its_target(read):
-    file = read("1.5, yes, a\n2.5, no, b\n3.5, no, a\n")
-    encoding = Encoding.fit(file.frame.drop("column_1"), reading=file.reading)
-    for content in ("2.5,no,b\n", "2.5,b\n"):
-        assert read(content, like=encoding).frame.select("column_0", "column_2").row(0) == (
-            2.5,
-            "b",
-        )
-    assert read(",no,b\n", like=encoding).frame.row(0) == (None, "no", "b")
-    with pytest.raises(NeurotabError, match="it has 4 and the model expects 3 or 2"):
-        read("1,2,3,4\n", like=encoding)
 
 
 def test_columns_can_be_kept_as_written(read):

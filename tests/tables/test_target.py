@@ -1,5 +1,4 @@
-import json
-
+import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -16,10 +15,11 @@ from neurotab.tables import (
     target_gaps,
     target_marker_problems,
 )
+from neurotab.tables.target.target import StoredTarget
 
 
 def reloaded(target):
-    return Target.from_json(json.loads(json.dumps(target.to_json())))
+    return msgspec.json.decode(msgspec.json.encode(target.stored()), type=StoredTarget).target()
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,9 @@ def test_a_bad_target_is_refused(y, task, message):
 @pytest.mark.parametrize("key", ["kind", "names", "classes", "dtype", "flat"])
 @pytest.mark.parametrize("bad", [None, "multilabel", [], [1, 1], [[1], 2], {}])
 def test_damaged_json_is_refused(key, bad):
-    with pytest.raises(NeurotabError, match="damaged"):
-        Target.from_json(Target.fit([1, 2], "classification").to_json() | {key: bad})
+    stored = msgspec.to_builtins(Target.fit([1, 2], "classification").stored())
+    with pytest.raises((msgspec.ValidationError, NeurotabError)):
+        msgspec.convert(stored | {key: bad}, StoredTarget).target()
 
 
 def test_task_and_gaps():

@@ -115,6 +115,18 @@ class Builder:
         return tuple(map(str, names))
 
 
+def redrawn(graph: Graph, init: str, random: np.random.Generator) -> Graph:
+    """With new weights and zero biases in every layer that is not frozen."""
+    arrays = {}
+    for name, node in graph.nodes.items():
+        if isinstance(node, nodes.Dense) and node.pace:
+            inputs, units = node.weight.shape
+            arrays[name, "weight"] = initial_weights(init, inputs, units, random)
+            if node.bias is not None:
+                arrays[name, "bias"] = np.zeros(units)
+    return graph.with_arrays(arrays)
+
+
 def _require_name(name: object) -> None:
     if not isinstance(name, str) or not name:
         raise NeurotabError(f"A node's name must be some text, not {name!r}.")

@@ -15,6 +15,7 @@ from neurotab.network.activations import THRESHOLDS
 from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.network.nodes import Array
+from neurotab.storage.store import RowStore
 from neurotab.training.descent import Descent
 from neurotab.training.epochs import TrainingData
 from neurotab.training.lbfgs import objective
@@ -58,7 +59,7 @@ def trace_rows(
     if not terms:
         return forward
     require_weights(graph)
-    evaluate, learned = objective(trainer, TrainingData(rows, side, everything), SUMMED)
+    evaluate, learned = objective(trainer, TrainingData(RowStore(rows), side, everything), SUMMED)
     loss = evaluate(trainer.weights[learned])[0]
     gradients = trainer.layout.views(trainer.state[1].copy())
     # No delta exists at or before a threshold unit, which a frozen layer may well have.
@@ -81,7 +82,9 @@ def gradient_errors(
     """
     require_weights(graph)
     trainer = Trainer(graph, terms, np.float64)
-    evaluate, learned = objective(trainer, TrainingData(rows, side, np.arange(len(side))), SUMMED)
+    evaluate, learned = objective(
+        trainer, TrainingData(RowStore(rows), side, np.arange(len(side))), SUMMED
+    )
     weights = trainer.weights[learned]
     loss, gradient = evaluate(weights)
     # Near a minimum the gradient vanishes while the rounding error of the loss does not.

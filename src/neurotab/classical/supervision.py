@@ -11,13 +11,13 @@ from neurotab.classical.arrays import finite_numbers, matrix
 from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.network.graph import Graph
-from neurotab.network.losses import Term
+from neurotab.network.losses import Loss, Term, require_targets
 from neurotab.network.nodes import Array
 
 Values: TypeAlias = ArrayLike | Mapping[str, ArrayLike]  # one array, or one for each node by name
 Losses: TypeAlias = str | Mapping[str, str]
 
-LOSSES = ("squared", "cross_entropy", "poisson", "quantile")
+LOSSES = [loss.name for loss in Loss if loss != Loss.linear]
 SIGNED = ("bipolar", "tanh", "sign")  # units whose "no" is −1
 
 
@@ -91,8 +91,7 @@ def _targets(graph: Graph, term: Term, values: ArrayLike, count: int) -> Array:
     targets = matrix(what, targets, width)
     if len(targets) != count:
         raise NeurotabError(f"{what} have {len(targets)} rows, and the inputs have {count}.")
-    if term.loss == "poisson" and targets.min() < 0:
-        raise NeurotabError(f"{what} must not be negative under the poisson loss.")
+    require_targets(term.loss, targets, what)
     if term.loss == "cross_entropy":
         if activation not in SIGNED and (targets.min() < 0 or targets.max() > 1):
             raise NeurotabError(f"{what} must lie between 0 and 1 under cross-entropy.")

@@ -50,7 +50,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", NeurotabWarning)
-            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: note([f"Warning: {message}"])
             return typer.main.get_command(app).main(arguments, "neurotab", None, False) or 0
     except NeurotabError as error:
         problem, status = str(error), MISTAKE
@@ -60,7 +60,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         problem, status = "There is not enough memory: use fewer rows or a smaller model.", FAILURE
     except OSError as error:  # such as a full disk behind standard output
         problem, status = f"{error.strerror or error}.", FAILURE
-    note(f"Error: {problem}")
+    note([f"Error: {problem}"])
     return status
 
 

@@ -11,7 +11,6 @@ def demo() -> None:
 
     from neurotab.cli.results import show_fit, show_scores
     from neurotab.estimators.table import TableClassifier
-    from neurotab.model.running_metrics import compare
 
     source = load_breast_cancer()
     table = pl.DataFrame(source.data, source.feature_names.tolist(), orient="row")
@@ -22,10 +21,10 @@ def demo() -> None:
     show_fit(model)
     say("")
     scores, truth = model.scores(table[test]), model.target.encode(diagnosis[test])
-    show_scores(model, "test rows", *compare(model, scores, truth))
+    show_scores(model, "test rows", *model.evaluation().add(scores, truth).results())
     say(
         "",
-        f"Training took {model.summary['seconds']:.1f} s. With a table of your own:",
+        f"Training took {model.summary.seconds:.1f} s. With a table of your own:",
         "  neurotab fit customers.csv --target churn -o churn.ntab",
         "  neurotab predict churn.ntab new.csv -o scored.csv",
     )

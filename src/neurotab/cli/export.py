@@ -21,4 +21,4 @@ def export(
 
     check_writable(output, [model_path])
     export_model(load_model(model_path), output)
-    note(f"Wrote {output}.")
+    note([f"Wrote {output}."])

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from neurotab.cli.console import say
+from neurotab.cli.console import note, say
 from neurotab.cli.options import (
     Categorical,
     Ignore,
@@ -18,8 +18,6 @@ from neurotab.cli.options import (
     column_option,
     reads_tables,
 )
-from neurotab.cli.scaling import memory_to_fit, on_cluster
-from neurotab.errors import NeurotabError
 
 ModelName = Literal["fast", "default", "best", "logistic", "net", "bagging", "boosting"]
 
@@ -86,62 +84,44 @@ def fit(
 
     from neurotab.cli.results import show_coefficients, show_fit
     from neurotab.cli.settings import make_learner
-    from neurotab.cli.training_files import (
-        Roles,
-        note_doubts,
-        read_training,
-        refuse_gap_markers,
-        with_validation,
-    )
-    from neurotab.estimators.progress import progress_bar
+    from neurotab.data.source import Source
     from neurotab.fitting.fit import fit_model
+    from neurotab.fitting.progress import progress_bar
+    from neurotab.fitting.settings import Settings
     from neurotab.formats.model_file import save_model
-    from neurotab.scheduling.checkpoint import check_folder
+    from neurotab.scheduling.cluster import on_cluster
 
-    learner = make_learner(model, settings or ())
-    roles = Roles(
-        targets=target,
-        categorical=categorical or (),
-        ignore=ignore or (),
-        group=group,
-        weight=weight,
+    later = validation and replace(reader, sheet=None).file(validation)
+    chosen = Settings(
+        model=make_learner(model, settings or ()),
+        task=task,
+        loss=loss,
+        categorical=categorical,
+        ignore=ignore,
+        class_weight=class_weight,
+        threshold=threshold,
+        positive=positive,
+        keep_outliers=keep_outliers,
+        cv=cv,
         time=time,
+        time_limit=time_limit,
+        random_state=seed % 2**32,
     )
-    if checkpoint is not None:
-        check_folder(checkpoint)
-    with (
-        on_cluster(cluster),
-        reader.stream(table, memory_to_fit(memory), text=roles.as_written()) as stream,
-    ):
-        data, options = read_training(stream, roles, task, _scratch_folder(scratch, output))
-        if validation is not None:
-            data = with_validation(data, options, reader, validation, roles)
-        options = replace(options, loss=loss, cv=cv, class_weight=class_weight)
-        options = replace(options, threshold=threshold, positive=positive)
-        if not keep_outliers:
-            refuse_gap_markers(data, options)
-        with progress_bar("auto") as on_progress:
-            fitted = fit_model(
-                learner,
-                data,
-                options,
-                seed=seed % 2**32,
-                threads=threads or -1,
-                time_limit=time_limit,
-                checkpoint=checkpoint,
-                on_progress=on_progress,
-            ).model
+    # Beside the model, as the system's temporary folder is often held in memory.
+    is_device = Path(output).exists() and not Path(output).is_file()
+    with on_cluster(cluster), progress_bar("auto") as on_progress:
+        fitted = fit_model(
+            Source(reader.file(table), target, weight, group, later),
+            chosen,
+            n_jobs=threads or -1,
+            checkpoint=checkpoint,
+            memory=memory,
+            scratch=scratch or (None if is_device else Path(output).parent),
+            notify=note,
+            on_progress=on_progress,
+        ).model
     save_model(fitted, output)  # first, so that a closed pipe does not lose it
     show_fit(fitted)
     if model == "logistic":
         show_coefficients(fitted)
-    say("", f"Saved {output}. Training took {fitted.summary['seconds']:.2f} s.")
-    note_doubts(fitted, data, options)
-
-
-def _scratch_folder(given: str | None, output: str) -> str | None:
-    """Beside the model, as the system's temporary folder is often held in memory."""
-    if given is not None and not Path(given).is_dir():
-        raise NeurotabError(f"--scratch names {given}, which is not a folder.")
-    is_device = Path(output).exists() and not Path(output).is_file()
-    return given or (None if is_device else str(Path(output).parent))
+    say("", f"Saved {output}. Training took {fitted.summary.seconds:.2f} s.")

@@ -1,6 +1,8 @@
 """`neurotab inspect`."""
 
-from neurotab.cli.console import say, show_table
+from dataclasses import replace
+
+from neurotab.cli.console import note, say, show_table
 from neurotab.cli.options import Categorical, Ignore, Reader, TablePath, reads_tables
 
 
@@ -10,9 +12,10 @@ def inspect(
 ) -> None:
     """Show how each column is read, and why any is left out."""
     from neurotab.messages import counted
-    from neurotab.tables import Encoding
+    from neurotab.tables import Encoding, read_file
 
-    file = reader.read(table, text=[*(categorical or ()), *(ignore or ())])
+    file = read_file(replace(reader.file(table), text=[*(categorical or ()), *(ignore or ())]))
+    note(file.notes)
     frame = file.frame
     encoding = Encoding.fit(frame, categorical=categorical, ignore=ignore, reading=file.reading)
     say(f"{counted(frame.height, 'row')}, {counted(frame.width, 'column')}.", "")

@@ -2,19 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from neurotab.cli.console import note
-
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
-    from neurotab.tables import Chunk
-    from neurotab.tables.io.stream import TableStream
+    from neurotab.tables import TableFile
 
 
 def column_option(help: str, *flags: str) -> Any:
@@ -43,7 +38,7 @@ Weight = Annotated[str | None, column_option("It holds each row's weight, and is
 
 @dataclass(frozen=True)
 class Reader:
-    """The options of every command that reads a table, named as `read_file` names them."""
+    """The options of every command that reads a table, named as `TableFile` names them."""
 
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="An Excel sheet's name, or its number from 1.")
@@ -65,22 +60,10 @@ class Reader:
         Literal["dmy", "mdy", "ymd"] | None, Option(help="How to read 01/02/03.")
     ] = None
 
-    def read(self, path: str, like: Any = None, text: Sequence[str] = ()) -> "Chunk":
-        """Prints the notes. `like` is a model or an encoding; `text` columns stay as written."""
-        from neurotab.tables import read_file
+    def file(self, path: str) -> "TableFile":
+        from neurotab.tables import TableFile
 
-        file = read_file(path, like=like, text=text, **vars(self))
-        note(*file.notes)
-        return file
-
-    def stream(
-        self, path: str, memory: int, like: Any = None, text: Sequence[str] = ()
-    ) -> "AbstractContextManager[TableStream]":
-        """In chunks, if reading it whole would take more than `memory` bytes."""
-        from neurotab.tables.io.request import Request
-        from neurotab.tables.io.stream import open_stream
-
-        return open_stream(Request(path, like=like, text=text, **vars(self)), memory)
+        return TableFile(path, **vars(self))
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:

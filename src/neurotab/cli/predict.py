@@ -1,10 +1,10 @@
 """`neurotab predict`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from neurotab.cli.console import gathered_notes
+from neurotab.cli.console import note
 from neurotab.cli.options import (
     Memory,
     ModelPath,
@@ -14,12 +14,6 @@ from neurotab.cli.options import (
     column_option,
     reads_tables,
 )
-from neurotab.cli.scaling import memory_to_predict
-
-if TYPE_CHECKING:
-    import polars as pl
-
-FEW_ROWS = 2_000  # predicted in less time than it takes to find out how many cores there are
 
 
 @reads_tables
@@ -45,23 +39,10 @@ def predict(
     memory: Memory = None,
 ) -> None:
     """Write a row of predictions for each row of a table."""
-    from neurotab.cli.answers import answers, copied_as_written
-    from neurotab.engine.threads import thread_count
     from neurotab.formats.model_file import load_model
-    from neurotab.tables import Chunk, check_output, write_table
+    from neurotab.report.predictions import write_predictions
+    from neurotab.tables import check_output
 
-    check_output(output, [model_path, table])
-    model = load_model(model_path)
-    text = copied_as_written(model, keep or ())
-    with (
-        gathered_notes() as notes,
-        reader.stream(table, memory_to_predict(memory), model, text) as stream,
-    ):
-
-        def answered(file: Chunk) -> "pl.DataFrame":
-            notes.add(file.notes)
-            notes.add(model.encoding.notes(file.frame))
-            count = thread_count(threads or (1 if file.frame.height <= FEW_ROWS else -1))
-            return answers(model, file.frame, keep or (), interval, count, explain)
-
-        write_table(map(answered, stream), output)
+    check_output(output, [model_path])
+    options = keep or (), interval, explain, memory, threads
+    write_predictions(load_model(model_path), reader.file(table), output, *options, note)

@@ -19,21 +19,14 @@ def report(
     threads: Threads = None,
 ) -> None:
     """Write an HTML page on how a model does on a table that has the target."""
-    import numpy as np
-    import polars as pl
-
-    from neurotab.cli.labelled import column_named, split_target
+    from neurotab.data.source import labelled_table
     from neurotab.engine.threads import thread_count
     from neurotab.files import check_writable
     from neurotab.formats.model_file import load_model
     from neurotab.report.page.page import write_report
-    from neurotab.tables import target_gaps
 
     check_writable(output, [model_path, table])
     model = load_model(model_path)
-    whole, targets = reader.read(table, like=model).frame, model.target.names
-    frame, y = split_target(whole, targets)
-    # The page numbers the rows as the file does, with those that have no target counted.
-    gaps = target_gaps(pl.DataFrame([whole[column_named(whole, name)] for name in targets]))
-    write_report(model, frame, y, output, thread_count(threads or -1), np.flatnonzero(~gaps))
-    note(f"Wrote {output}.")
+    frame, y, positions = labelled_table(model, reader.file(table), None, note)
+    write_report(model, frame, y, output, thread_count(threads or -1), positions)
+    note([f"Wrote {output}."])

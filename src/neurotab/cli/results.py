@@ -5,30 +5,31 @@ from typing import Any
 from neurotab.cli.console import say, show_table
 from neurotab.messages import counted, listed
 from neurotab.model.model import Model
+from neurotab.model.summary import Outline
 from neurotab.tables.labels import label_of
 
 
 def show_fit(model: Model) -> None:
     summary = model.summary
     say(_task(model), *model.encoding.summary(), "")
-    if len(summary["members"]) == 1:
-        say(_stop(summary["members"][0]), "")
+    if len(summary.members) == 1:
+        say(_stop(summary.members[0]), "")
     else:
         keys = ("member", "loss", "weight")
         show_table(
             ["member", "held-out loss", "weight", "seconds"],
-            [[*map(row.get, keys), round(row["seconds"], 2)] for row in summary["leaderboard"]],
+            [[*map(row.get, keys), round(row["seconds"], 2)] for row in summary.leaderboard],
         )
         say("")
-    if summary["cv_score"]:
-        show_scores(model, "held-out rows", summary["cv_score"], summary["baseline_score"])
+    if summary.cv_score:
+        show_scores(model, "held-out rows", summary.cv_score, summary.baseline_score)
     else:
         say("No rows were held out, so there is no score: --cv 5 gives one.")
 
 
 def _task(model: Model) -> str:
     target = model.target
-    what = f"{listed(target.names)} from {counted(model.summary['rows'], 'row')}"
+    what = f"{listed(target.names)} from {counted(model.summary.rows, 'row')}"
     if target.kind == "regression":
         return f"Regression of {what}."
     if target.kind == "multilabel":
@@ -40,12 +41,12 @@ def _task(model: Model) -> str:
     return task
 
 
-def _stop(member: dict[str, Any]) -> str:
-    if not member["epochs"]:
-        return f"Training stopped: {member['stopped']}."
-    kept = f" Kept the weights of epoch {round(member['best_epoch'], 1):g}."
-    stop = f"Training stopped after epoch {round(member['epochs'][-1], 1):g}: {member['stopped']}."
-    return stop + kept * bool(member["validation_loss"])
+def _stop(member: Outline) -> str:
+    if not member.epochs:
+        return f"Training stopped: {member.stopped}."
+    kept = f" Kept the weights of epoch {round(member.best_epoch, 1):g}."
+    stop = f"Training stopped after epoch {round(member.epochs[-1], 1):g}: {member.stopped}."
+    return stop + kept * bool(member.validation_loss)
 
 
 def show_scores(

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from neurotab.network.nodes import Array
+from neurotab.storage.store import chunk_slices
 
 Split: TypeAlias = tuple[Array, Array]  # the numbers of the rows to train on, and of those held out
 
@@ -18,20 +19,23 @@ class SplitPolicy:
     times: Array | None = None  # (n,): training rows come strictly before held-out ones
     given: tuple[Split, ...] = ()  # from the user's splitter
     validation: Array | None = None  # the rows of the user's validation table
-    stretch: int | None = None  # for a table on disk: the rows that are worked on at a time
-    _last: dict[str, Any] = field(default_factory=dict, init=False)  # what `folds` last dealt
+    chunk_rows: int | None = None  # for a table on disk: the rows that are worked on at a time
+    _last: dict[str, Any] = field(default_factory=dict, init=False)  # what `folds` last gave
 
-    def stretches(self, count: int) -> Iterator[slice]:
-        size = self.stretch or max(count, 1)
-        return (slice(start, start + size) for start in range(0, max(count, 1), size))
+    def chunks(self, count: int) -> Iterator[slice]:
+        return chunk_slices(count, self.chunk_rows)
+
+    def reordered(self, rows: Array, strata: Array) -> "SplitPolicy":
+        """For `rows` alone, numbered again from 0, without the user's splits."""
+        groups, times = (None if v is None else v[rows] for v in (self.groups, self.times))
+        return SplitPolicy(strata, groups, times, chunk_rows=self.chunk_rows)
 
     def within(self, rows: Array, count: int) -> "SplitPolicy":
         """The policy of a problem made of `rows`, out of `count`, numbered again from 0."""
         numbers = np.full(count, -1)
         numbers[rows] = np.arange(len(rows))
         given = tuple((numbers[a], numbers[b]) for a, b in self._given_within(rows))
-        groups, times = (None if v is None else v[rows] for v in (self.groups, self.times))
-        return SplitPolicy(self.strata[rows], groups, times, given, stretch=self.stretch)
+        return replace(self.reordered(rows, self.strata[rows]), given=given)
 
     def folds(self, rows: Array, count: int, seed: int) -> list[Split]:
         """Splits for judging models of `rows`. None at all if the rows cannot be split."""
@@ -49,37 +53,37 @@ class SplitPolicy:
         elif self.times is not None:
             splits = self._forward(rows, np.array([1 - share]))
         else:
-            groups, count = self._dealt(rows, max(2, round(1 / share)), seed)
+            groups, count = self._ranked(rows, max(2, round(1 / share)), seed)
             # Every time that the running total of `share` passes a whole number, hold one out.
-            held = np.empty(len(rows), bool)
-            for part in self.stretches(len(rows)):
-                before, after = (np.floor((groups[part] + k) * share + 0.5) for k in (0, 1))
-                held[part] = after > before
-            held = held if 0 < held.sum() < len(rows) else groups == 0
-            splits = [(rows[~held], rows[held])] if count > 1 else []
+            held_out = np.empty(len(rows), bool)
+            for chunk in self.chunks(len(rows)):
+                before, after = (np.floor((groups[chunk] + k) * share + 0.5) for k in (0, 1))
+                held_out[chunk] = after > before
+            held_out = held_out if 0 < held_out.sum() < len(rows) else groups == 0
+            splits = [(rows[~held_out], rows[held_out])] if count > 1 else []
         return splits[-1] if splits else None
 
     def partition(self, rows: Array, count: int, seed: int) -> list[Split]:
         """Up to `count` splits of `rows` themselves, which hold no row out twice."""
         if self.times is not None:
             return self._forward(rows, 0.5 + 0.5 * np.arange(count) / count)
-        groups, available = self._dealt(rows, count, seed)
+        groups, available = self._ranked(rows, count, seed)
         count = min(count, available)
         masks = [groups % count == fold for fold in range(count)]
-        return [(rows[~held], rows[held]) for held in masks] if count > 1 else []
+        return [(rows[~held_out], rows[held_out]) for held_out in masks] if count > 1 else []
 
     def bootstrap(self, rows: Array, seed: int) -> Split:
         """Rows or whole groups drawn with replacement, and those never drawn."""
         if self.validation is None and (self.given or self.times is not None):
             splits = self.folds(rows, 5, seed) or [(rows, rows[:0])]
-            training, held = splits[seed % len(splits)]
-            return replace(self, given=(), times=None).bootstrap(training, seed)[0], held
+            training, held_out = splits[seed % len(splits)]
+            return replace(self, given=(), times=None).bootstrap(training, seed)[0], held_out
         groups, count = self._group_numbers(rows)
         draws = np.bincount(
             np.random.default_rng(seed).integers(count, size=count), minlength=count
         )
-        held = rows[draws[groups] == 0] if self.validation is None else self.validation
-        return np.repeat(rows, draws[groups]), held
+        held_out = rows[draws[groups] == 0] if self.validation is None else self.validation
+        return np.repeat(rows, draws[groups]), held_out
 
     def _given_within(self, rows: Array) -> list[Split]:
         splits = [(rows[np.isin(rows, a)], rows[np.isin(rows, b)]) for a, b in self.given]
@@ -109,20 +113,22 @@ class SplitPolicy:
         distinct, numbers = np.unique(names, return_inverse=True)
         return numbers, len(distinct)
 
-    def _dealt(self, rows: Array, hands: int, seed: int) -> tuple[Array, int]:
-        """Each row's group, numbered so that `hands` neighbours are alike in size and stratum."""
-        if self.stretch and len(rows) > self.stretch and self._are_ungrouped(rows):
+    def _ranked(self, rows: Array, folds: int, seed: int) -> tuple[Array, int]:
+        """Each row's group, numbered so that `folds` neighbours are alike in size and stratum."""
+        if self.chunk_rows and len(rows) > self.chunk_rows and self._are_ungrouped(rows):
             places = np.empty_like(rows)
-            for part in self.stretches(len(rows)):
-                places[part] = part.start + self._dealt(rows[part], hands, seed + part.start)[0]
+            for chunk in self.chunks(len(rows)):
+                places[chunk] = (
+                    chunk.start + self._ranked(rows[chunk], folds, seed + chunk.start)[0]
+                )
             return places, len(rows)
         groups, count = self._group_numbers(rows)
         random, sizes = np.random.default_rng(seed), np.bincount(groups)
         order = random.permutation(count)
         strata = np.bincount(groups, self.strata[rows]) / sizes
         order = order[np.lexsort((strata[order], sizes[order]))]
-        whole = count // hands * hands
-        order[:whole] = random.permuted(order[:whole].reshape(-1, hands), axis=1).ravel()
+        whole = count // folds * folds
+        order[:whole] = random.permuted(order[:whole].reshape(-1, folds), axis=1).ravel()
         places = np.empty(count, np.intp)
         places[order] = np.arange(count)
         return places[groups], count

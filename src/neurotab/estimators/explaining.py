@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from neurotab.data.source import whole_table
 from neurotab.engine.threads import thread_count
 from neurotab.files import FilePath
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
+from neurotab.tables.notes import warned_notes
 
 if TYPE_CHECKING:
     from neurotab.report.contributions import Explanation
@@ -22,12 +24,19 @@ class Explaining:
 
         def _fitted(self) -> Model: ...
 
+        def _labelled(self, X: Any, y: Any) -> tuple[Any, Any, Array | None]: ...
+
+    def _table(self, X: Any) -> Any:
+        with warned_notes() as notify:
+            return whole_table(self._fitted(), X, notify)
+
     def importance(
-        self, X: Any, y: Any, *, repeats: int = 5, max_rows: int | None = 2000, seed: int = 0
+        self, X: Any, y: Any = None, *, repeats: int = 5, max_rows: int | None = 2000, seed: int = 0
     ) -> "Importance":
         """For each column, the rise in the error when it is shuffled. Use rows not trained on."""
         from neurotab.report.importance import importance
 
+        X, y, _ = self._labelled(X, y)
         return importance(self._fitted(), X, y, repeats, max_rows, seed, thread_count(self.n_jobs))
 
     def effect(
@@ -36,7 +45,9 @@ class Explaining:
         """The mean prediction or probability over the rows of X, as one column is varied."""
         from neurotab.report.effects import effect
 
-        return effect(self._fitted(), X, column, points, max_rows, thread_count(self.n_jobs))
+        return effect(
+            self._fitted(), self._table(X), column, points, max_rows, thread_count(self.n_jobs)
+        )
 
     def explain(self, X: Any, output: Any = None) -> "Explanation":
         """How far each column moves each row's prediction or log-odds from a typical row's.
@@ -46,7 +57,7 @@ class Explaining:
         """
         from neurotab.report.contributions import explain
 
-        return explain(self._fitted(), X, output, thread_count(self.n_jobs))
+        return explain(self._fitted(), self._table(X), output, thread_count(self.n_jobs))
 
     def jacobian(self, X: Any, columns: Sequence[str | int] | None = None) -> Array:
         """(rows, outputs, columns): the slopes of `predict` or `predict_proba` in your units.
@@ -55,13 +66,14 @@ class Explaining:
         """
         from neurotab.report.derivatives import jacobian
 
-        return jacobian(self._fitted(), X, columns, thread_count(self.n_jobs))
+        return jacobian(self._fitted(), self._table(X), columns, thread_count(self.n_jobs))
 
-    def report(self, X: Any, y: Any, path: FilePath = "report.html") -> None:
+    def report(self, X: Any, y: Any = None, path: FilePath = "report.html") -> None:
         """Write one self-contained HTML page on how the model does on these rows."""
         from neurotab.report.page.page import write_report
 
-        write_report(self._fitted(), X, y, path, thread_count(self.n_jobs))
+        X, y, positions = self._labelled(X, y)
+        write_report(self._fitted(), X, y, path, thread_count(self.n_jobs), positions)
 
     def to_onnx(self, path: FilePath) -> None:
         """Write the whole model, its encoding included, as an ONNX file. See docs/onnx.md."""

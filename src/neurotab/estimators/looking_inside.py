@@ -54,8 +54,8 @@ class LookingInside:
     @property
     def stopped_(self) -> str:
         """Why training ended. For an ensemble, each reason that a member had."""
-        members = self._fitted().summary.get("members", [])
-        return "; ".join(dict.fromkeys(member["stopped"] for member in members))
+        members = self._fitted().summary.members
+        return "; ".join(dict.fromkeys(member.stopped for member in members))
 
     @property
     def history_(self) -> History:
@@ -106,7 +106,7 @@ class LookingInside:
         """Every node's net input and output and, given `y`, its delta and its weights' gradients.
 
         For a lone `Net`, the loss is the one that it was trained on, summed over these rows. For
-        an ensemble or a loaded model, it is the task's loss on the final scores.
+        an ensemble, it is the task's loss on the final scores.
         """
         net = self.model if isinstance(self.model, Net) else None
         return trace_model(self._fitted(), net, X, y)

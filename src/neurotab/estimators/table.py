@@ -1,5 +1,7 @@
 """`TableClassifier` and `TableRegressor`: a raw table in, a fitted model out."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -9,48 +11,46 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from neurotab.checks import require_choice
-from neurotab.data.prepare import Dataset, Options
+from neurotab.data.labelled import several
+from neurotab.data.source import Source, as_file, labelled_table, table_chunks
 from neurotab.engine.threads import thread_count
+from neurotab.errors import NeurotabError
 from neurotab.estimators.explaining import Explaining
 from neurotab.estimators.looking_inside import LookingInside
-from neurotab.estimators.progress import progress_bar
 from neurotab.files import FilePath
 from neurotab.fitting.fit import fit_model
+from neurotab.fitting.progress import progress_bar
+from neurotab.fitting.settings import Settings, from_stored
 from neurotab.formats.model_file import load_model, save_model
 from neurotab.learners.base import Learner
+from neurotab.model.metrics import Metrics
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
+from neurotab.report.evaluation import evaluate
+from neurotab.report.predictions import write_predictions
+from neurotab.tables.notes import warned_notes
 
 
+@dataclass(repr=False, eq=False)
 class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[misc]
-    _task: ClassVar[str]
+    model: Learner | str = "default"
+    _: KW_ONLY
+    loss: str | None = None
+    time_limit: float | None = None
+    categorical: Any = None
+    ignore: Any = None
+    cv: Any = None
+    time: str | int | None = None
+    random_state: Any = 0
+    # These belong to the machine, and a model's file does not keep them.
+    n_jobs: int | None = -1
+    device: str = "cpu"
+    memory: str | None = None
+    scratch: FilePath | None = None
+    checkpoint: FilePath | None = None
+    verbose: bool | str = "auto"
 
-    def __init__(
-        self,
-        model: Learner | str = "default",
-        *,
-        loss: str | None = None,
-        time_limit: float | None = None,
-        categorical: Any = None,
-        ignore: Any = None,
-        cv: Any = None,
-        time: str | int | None = None,
-        n_jobs: int | None = -1,
-        device: str = "cpu",
-        random_state: Any = 0,
-        verbose: bool | str = "auto",
-    ) -> None:
-        self.model = model
-        self.loss = loss
-        self.time_limit = time_limit
-        self.categorical = categorical
-        self.ignore = ignore
-        self.cv = cv
-        self.time = time
-        self.n_jobs = n_jobs
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
+    _task: ClassVar[str]
 
     def fit(
         self,
@@ -62,51 +62,40 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """Fit on a pandas, Polars or Arrow table, an array or a sparse matrix.
+        """Fit on a file, a pandas, Polars or Arrow table, an array or a sparse matrix.
 
-        Rows of one of the `groups` are held out together. `X_val` and `y_val` replace the folds.
+        `y`, `sample_weight` and `groups` may name columns, and with a file they must. Rows of one
+        of the `groups` are held out together. `X_val` and `y_val` replace the folds.
         """
         require_choice("device", self.device, ["cpu"])
-        parameters = self.get_params(deep=False)
-        shaping = {name: parameters[name] for name in parameters.keys() & Options.__annotations__}
-        data = Dataset(
-            table=X,
-            y=y,
-            sample_weight=sample_weight,
-            groups=groups,
-            validation_table=X_val,
-            validation_y=y_val,
-        )
+        given = {f.name: getattr(self, f.name) for f in fields(Settings) if hasattr(self, f.name)}
         seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
-        with progress_bar(self.verbose) as on_progress:
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+        with warned_notes() as notify, progress_bar(self.verbose) as on_progress:
             result = fit_model(
-                self.model,
-                data,
-                Options(task=self._task, **shaping),
-                seed=int(seed) % 2**32,
-                threads=self.n_jobs,
-                time_limit=self.time_limit,
+                Source(X, y, sample_weight, groups, X_val, y_val),
+                replace(Settings(**given), task=self._task, random_state=int(seed) % 2**32),
+                n_jobs=self.n_jobs,
+                checkpoint=self.checkpoint,
+                memory=self.memory,
+                scratch=self.scratch,
+                notify=notify,
                 on_progress=on_progress,
             )
-        self.members_, self.oof_predictions_ = result.members, result.held_out
+        self.members_, self.oof_predictions_ = result.members, result.oof_predictions
         return self._adopt(result.model)
 
     def _adopt(self, model: Model) -> Self:
         self.model_, self.graph_ = model, model.graph
-        self.cv_score_ = model.summary.get("cv_score")
-        self.leaderboard_ = model.summary.get("leaderboard")
+        self.cv_score_, self.leaderboard_ = model.summary.cv_score, list(model.summary.leaderboard)
         self.n_features_in_ = len(model.encoding.columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoding.named:
             names = [column.name for column in model.encoding.columns]
             self.feature_names_in_ = np.array(names, dtype=object)
         if model.target.kind != "regression":
-            classes = model.target.classes
-            self.classes_ = (
-                np.arange(len(classes)) if model.target.kind == "multilabel" else classes
-            )
+            classes, labels = model.target.classes, model.target.kind == "multilabel"
+            self.classes_ = np.arange(len(classes)) if labels else classes
         return self
 
     def _fitted(self) -> Model:
@@ -114,8 +103,41 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return self.model_
 
+    def _answer(self, method: Callable[..., Array], X: Any, *arguments: Any) -> Array:
+        """A method of `Model`, on a table or on each chunk of a file."""
+        model, threads = self._fitted(), thread_count(self.n_jobs)
+        if as_file(X) is None:
+            return method(model, X, *arguments, threads)
+        with warned_notes() as notify:
+            chunks = table_chunks(model, X, self.memory, notify)
+            return np.concatenate([method(model, chunk, *arguments, threads) for chunk in chunks])
+
     def predict(self, X: Any) -> Array:
-        return self._fitted().predict(X, thread_count(self.n_jobs))
+        return self._answer(Model.predict, X)
+
+    def write_predictions(
+        self,
+        X: Any,
+        path: FilePath,
+        *,
+        keep: str | Sequence[str] = (),
+        interval: float | None = None,
+        explain: bool = False,
+    ) -> None:
+        """Write the table that `neurotab predict` does, in constant memory if X is a file."""
+        options = several(keep), interval, explain, self.memory, thread_count(self.n_jobs)
+        with warned_notes() as notify:
+            write_predictions(self._fitted(), X, path, *options, notify)
+
+    def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Metrics:
+        """What `neurotab evaluate --json` prints. By default the target is among X's columns."""
+        threads = thread_count(self.n_jobs)
+        with warned_notes() as notify:
+            return evaluate(self._fitted(), X, y, sample_weight, self.memory, threads, notify)
+
+    def _labelled(self, X: Any, y: Any) -> tuple[Any, Any, Array | None]:
+        with warned_notes() as notify:
+            return labelled_table(self._fitted(), X, y, notify)
 
     def save(self, path: FilePath) -> None:
         """Write the model file, which `neurotab.load` and the command line read."""
@@ -128,52 +150,26 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
         return tags
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     """Predicts classes, or several yes-or-no labels, from a raw table.
 
     `model` is "fast", "default", "best" or a learner. docs/python.md describes the rest.
     """
 
-    _task = "classification"
+    class_weight: Any = None
+    threshold: float | None = None
+    positive: Any = None
 
-    def __init__(
-        self,
-        model: Learner | str = "default",
-        *,
-        loss: str | None = None,
-        time_limit: float | None = None,
-        categorical: Any = None,
-        ignore: Any = None,
-        class_weight: Any = None,
-        threshold: float | None = None,
-        positive: Any = None,
-        cv: Any = None,
-        time: str | int | None = None,
-        n_jobs: int | None = -1,
-        device: str = "cpu",
-        random_state: Any = 0,
-        verbose: bool | str = "auto",
-    ) -> None:
-        super().__init__(
-            model,
-            loss=loss,
-            time_limit=time_limit,
-            categorical=categorical,
-            ignore=ignore,
-            cv=cv,
-            time=time,
-            n_jobs=n_jobs,
-            device=device,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.class_weight = class_weight
-        self.threshold = threshold
-        self.positive = positive
+    _task = "classification"
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) in the order of `classes_`. For several labels, (n, labels)."""
-        return self._fitted().predict_proba(X, thread_count(self.n_jobs))
+        return self._answer(Model.predict_proba, X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return float(super().score(*self._labelled(X, y)[:2], sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -181,23 +177,35 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         return tags
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     """Predicts one number or several from a raw table.
 
     `model` is "fast", "default", "best" or a learner. docs/python.md describes the rest.
     """
 
+    keep_outliers: bool = False
+
     _task = "regression"
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Lower and upper bounds: (n, 2), or (n, k, 2) for k outputs."""
-        return self._fitted().predict_interval(X, coverage, thread_count(self.n_jobs))
+        return self._answer(Model.predict_interval, X, coverage)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        return float(super().score(*self._labelled(X, y)[:2], sample_weight))
 
 
 def load(path: FilePath) -> TableClassifier | TableRegressor:
-    """Open a model file. No code from the file is run."""
+    """Open a model file, with the settings that it was fitted with. No code from it is run."""
     model = load_model(path)
-    if model.target.kind == "regression":
-        return TableRegressor()._adopt(model)
-    positive = None if model.outputs.positive else model.target.classes[0]
-    return TableClassifier(threshold=model.outputs.threshold, positive=positive)._adopt(model)
+    kind = TableRegressor if model.target.kind == "regression" else TableClassifier
+    names = model.settings.keys() & {field.name for field in fields(Settings)}
+    try:
+        given = {
+            f.name: from_stored(model.settings[f.name]) for f in fields(kind) if f.name in names
+        }
+    except (KeyError, TypeError):
+        raise NeurotabError(f"Cannot load {path}: its settings are damaged.") from None
+    return kind(**given)._adopt(model)

@@ -4,22 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurotab.data.problem import Problem, Task
+from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
 from neurotab.learners.bagging import Bagging
-from neurotab.learners.base import Asks, Fitted, OutOfFold, Scope, score_rows
+from neurotab.learners.base import Fitted, OutOfFold
+from neurotab.learners.jobs import Asks, Scope, score_rows
 from neurotab.learners.net.net import Net
 from neurotab.model.model import ROWS
+from neurotab.model.objective import Poisson
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat
-from neurotab.storage.interleaving import thinned
 
 NOISE_ROWS = 20_000
 RESIDUAL_LEVELS = 401
 # Two halves, so that each error is measured against a size that was not fitted to it.
-NOISE = Bagging(
-    Net((16,), loss="poisson", epochs=6, min_steps=100, embedding=2, weight_decay=0.5), 2, folds=2
-)
+NOISE = Bagging(Net((16,), epochs=6, min_steps=100, embedding=2, weight_decay=0.5), 2, folds=2)
 
 
 def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Graph, Array]]:
@@ -27,16 +26,19 @@ def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Gra
 
     Also returns the quantiles of held-out errors over that size, which set an interval's ends.
     """
-    assert fitted.held is not None
-    held = fitted.held
-    chosen = thinned(problem.rows, np.arange(len(held.rows), dtype=held.rows.dtype), NOISE_ROWS)
-    rows, scores = held.rows[chosen], held.scores[chosen]
+    assert fitted.oof is not None
+    oof = fitted.oof
+    chosen = problem.store.sample(np.arange(len(oof.rows), dtype=oof.rows.dtype), NOISE_ROWS)
+    rows, scores = oof.rows[chosen], oof.scores[chosen]
     errors = problem.targets[rows] - scores
     typical = np.average(np.abs(errors), axis=0, weights=problem.weights[rows]) + 1e-12
-    dense = not is_sparse(problem.rows)
-    task = Task("regression", len(typical), "poisson")
+    dense = not is_sparse(problem.store.matrix)
     inner = replace(
-        problem.on_scores(rows, scores, dense), task=task, targets=np.abs(errors) / typical
+        problem.on_scores(rows, scores, dense),
+        objective=Poisson(width=len(typical)),
+        targets=np.abs(errors) / typical,
+        centre=0.0,
+        spread=1.0,
     )
     everyone = np.arange(len(rows))
     noise = yield from NOISE.fitting(inner, everyone, None, scope.child("noise"))
@@ -46,7 +48,7 @@ def with_noise(fitted: Fitted, problem: Problem, scope: Scope) -> Asks[tuple[Gra
     if dense:
         source = graph.add("noise_inputs", Concat((source, ROWS)))
     graph.outputs = (fitted.graph.outputs[0], graph.include(noise.graph, "noise", {ROWS: source}))
-    sizes = noise.held or OutOfFold(everyone, score_rows(noise.graph, inner, everyone))
+    sizes = noise.oof or OutOfFold(everyone, score_rows(noise.graph, inner, everyone))
     ratios = errors[sizes.rows] / np.maximum(sizes.scores, 1e-6)
     return graph, np.column_stack([_quantiles(own, inner.weights[sizes.rows]) for own in ratios.T])
 

@@ -4,7 +4,6 @@
 """
 
 from dataclasses import fields
-from typing import Any
 
 import numpy as np
 
@@ -18,37 +17,16 @@ MAX_WEIGHTS = 1 << 29
 MAX_NODE_UNITS = 1 << 22
 MAX_UNITS = 1 << 26  # over all nodes
 
-_NUMBER, _NOTHING = (int, float), type(None)
-_CURVE = [(*_NUMBER, _NOTHING)]
-# A tuple is a choice of types, a list holds the form of its items, and a dict that of its entries.
-_SUMMARY: dict[str, Any] = {
-    "rows": int,
-    "loss": str,
-    "quantile": _NUMBER,
-    "seconds": _NUMBER,
-    "constant_scores": [_NUMBER],
-    "leaderboard": [
-        {
-            "member": str,
-            "loss": (*_NUMBER, _NOTHING),
-            "weight": (*_NUMBER, _NOTHING),
-            "seconds": _NUMBER,
-        }
-    ],
-    "members": [
-        {"path": str, "stopped": str, "best_epoch": _NUMBER}
-        | dict.fromkeys(("epochs", "training_loss", "validation_loss"), _CURVE)
-    ],
-}
-
 
 def check_model(model: Model) -> None:
-    target = model.target
-    width = len(target.classes) if target.kind == "multiclass" else len(target.names)
+    width = model.objective.width  # which refuses a loss that does not suit the target
     _check_limits(model.graph, model.dtype)
     _check_ends(model, width)
     _check_outputs(model, width)
-    _check_summary(model.summary, width)
+    _require(len(model.summary.constant_scores) in (0, width), "its summary is of another target")
+    for metrics in filter(None, (model.summary.cv_score, model.summary.baseline_score)):
+        nested = {name for name, value in metrics.items() if isinstance(value, dict)}
+        _require(nested == metrics.keys() & {"outputs"}, "a score in its summary is no number")
 
 
 def _require(condition: object, problem: str) -> None:
@@ -75,7 +53,7 @@ def _check_limits(graph: Graph, dtype: str) -> None:
                 fits = all(
                     abs(item) <= (MAX_WEIGHTS if isinstance(item, int) else largest)
                     for item in items
-                    if isinstance(item, _NUMBER)
+                    if isinstance(item, int | float)
                 )
             _require(fits, f"the {field.name} of node {name!r} is not finite or is out of range")
 
@@ -114,39 +92,3 @@ def _check_outputs(model: Model, width: int) -> None:
         _require(residuals.shape[1:] == (width,) and residuals.size, problem)
     given = [array for array in (*scales, residuals) if array is not None]
     _require(all(np.isfinite(array).all() for array in given), "its target's scale is not finite")
-
-
-def _check_summary(summary: dict[str, Any], width: int) -> None:
-    """Any entry may be absent, and others may be present."""
-    for key, value in summary.items():
-        if key in ("cv_score", "baseline_score"):
-            fits = value is None or _is_score(value, may_nest=True)
-        else:
-            fits = _has_form(value, _SUMMARY.get(key, object))
-        _require(fits, f"the {key} of its summary is not valid")
-    constants = summary.get("constant_scores")
-    _require(constants is None or len(constants) == width, "its summary is of another target")
-    for member in summary.get("members", ()):
-        counts = {0, len(member["epochs"])}
-        curves = (member["training_loss"], member["validation_loss"])
-        _require(all(len(curve) in counts for curve in curves), "a learning curve is not whole")
-
-
-def _has_form(value: Any, form: Any) -> bool:
-    if isinstance(form, list):
-        return isinstance(value, list) and all(_has_form(item, form[0]) for item in value)
-    if isinstance(form, dict):
-        return isinstance(value, dict) and all(
-            key in value and _has_form(value[key], part) for key, part in form.items()
-        )
-    too_large = isinstance(value, int) and abs(value) >= 2**63
-    return isinstance(value, form) and not too_large
-
-
-def _is_score(score: Any, may_nest: bool) -> bool:
-    return isinstance(score, dict) and all(
-        isinstance(value, dict) and all(_is_score(part, False) for part in value.values())
-        if key == "outputs" and may_nest
-        else _has_form(value, (*_NUMBER, _NOTHING))
-        for key, value in score.items()
-    )

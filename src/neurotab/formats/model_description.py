@@ -1,41 +1,45 @@
 """A model as plain JSON data and named arrays, and back, with every value's type checked."""
 
-import math
-from dataclasses import dataclass, fields
-from functools import cache
-from typing import Any, Literal, TypeAlias, get_type_hints
+import json
+from dataclasses import fields
+from typing import Any, Literal, TypeAlias, TypeVar
 
+import msgspec
 import numpy as np
 
 from neurotab.errors import NeurotabError
 from neurotab.model.model import Model
 from neurotab.model.outputs import Outputs
+from neurotab.model.settings import Setting
+from neurotab.model.summary import Summary
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import NODE_TYPES, Array, Node
-from neurotab.tables import Encoding, Target
-from neurotab.tables.records import damaged, from_plain
+from neurotab.records import Record
+from neurotab.tables import Encoding
+from neurotab.tables.target.target import StoredTarget
 
 Arrays: TypeAlias = dict[str, Array]
+T = TypeVar("T")
 
 _NODE_TYPES = {kind.__name__: kind for kind in NODE_TYPES}
 
 
-@dataclass(frozen=True)
-class _NodeEntry:
+class _Node(Record, frozen=True):
     name: str
     type: str
     fields: dict[str, Any]  # an array's entry is the name of its tensor
 
 
-@dataclass(frozen=True)
-class _Description:
+class _Description(Record, frozen=True):
     dtype: Literal["float32", "float64"]
-    encoding: Any
-    target: Any
-    nodes: tuple[_NodeEntry, ...]
+    encoding: Encoding
+    target: StoredTarget
+    loss: str
+    nodes: tuple[_Node, ...]
     graph_outputs: tuple[str, ...]
     outputs: dict[str, Any]
-    summary: dict[str, Any]
+    summary: Summary
+    settings: dict[str, Setting]
 
 
 def describe(model: Model) -> tuple[dict[str, Any], Arrays]:
@@ -49,74 +53,55 @@ def describe(model: Model) -> tuple[dict[str, Any], Arrays]:
                 arrays[values[name]] = value.astype(dtype, copy=False)
         return values
 
-    nodes = [
-        vars(_NodeEntry(name, type(node).__name__, entries(node, str(number), model.dtype)))
-        for number, (name, node) in enumerate(model.graph.nodes.items())
-    ]
-    description = {
-        "dtype": model.dtype,
-        "encoding": model.encoding.to_json(),
-        "target": model.target.to_json(),
-        "nodes": _plain(nodes),
-        "graph_outputs": list(model.graph.outputs),
-        "outputs": _plain(entries(model.outputs, "outputs", "float64")),
-        "summary": _plain(model.summary),
-    }
-    return description, arrays
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no infinity, which the learning curve of a diverging network may: it is null."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    description = _Description(
+        model.dtype,  # type: ignore[arg-type]
+        model.encoding,
+        model.target.stored(),
+        model.loss,
+        tuple(
+            _Node(name, type(node).__name__, entries(node, str(number), model.dtype))
+            for number, (name, node) in enumerate(model.graph.nodes.items())
+        ),
+        model.graph.outputs,
+        entries(model.outputs, "outputs", "float64"),
+        model.summary,
+        model.settings,
+    )
+    plain = msgspec.to_builtins(description, enc_hook=lambda value: value.item())
+    # JSON has no infinity, which the learning curve of a diverging network may: it is null.
+    plain["summary"] = json.loads(json.dumps(plain["summary"]), parse_constant=lambda _: None)
+    return plain, arrays
 
 
 def rebuild(data: Any, arrays: Arrays) -> Model:
-    """Takes each array out of `arrays` as it is used, so none can count twice."""
-    description = from_plain(_Description, data, "description")
+    """Takes each array out of `arrays` as it is used. A problem is raised as a clause."""
+    found = _convert(data, _Description)
     nodes: dict[str, Node] = {}
-    for entry in description.nodes:
+    for entry in found.nodes:
         if entry.type not in _NODE_TYPES or entry.name in nodes:
-            raise damaged(f"its node {entry.name!r} is repeated or of no known type")
-        nodes[entry.name] = _record(
-            _NODE_TYPES[entry.type], entry.fields, arrays, description.dtype
-        )
-    outputs = _record(Outputs, description.outputs, arrays, "float64")
+            raise NeurotabError(f"its node {entry.name!r} is repeated or of no known type")
+        nodes[entry.name] = _with_arrays(entry.fields, _NODE_TYPES[entry.type], arrays, found.dtype)
+    outputs = _with_arrays(found.outputs, Outputs, arrays, "float64")
     if arrays:
-        raise damaged("it has weights that belong to no node")
+        raise NeurotabError("it has weights that belong to no node")
+    parts = found.encoding, found.target.target(), Graph(nodes, found.graph_outputs), outputs
+    return Model(*parts, found.loss, found.dtype, found.summary, found.settings)
+
+
+def _convert(data: Any, kind: type[T], hook: Any = None) -> T:
     try:
-        graph = Graph(nodes, description.graph_outputs)
-    except NeurotabError as problem:
-        raise damaged(str(problem)[0].lower() + str(problem)[1:].removesuffix(".")) from None
-    encoding, target = (
-        Encoding.from_json(description.encoding),
-        Target.from_json(description.target),
-    )
-    return Model(encoding, target, graph, outputs, description.dtype, description.summary)
+        return msgspec.convert(data, kind, dec_hook=hook)
+    except (msgspec.ValidationError, RecursionError, UnicodeError) as error:
+        raise NeurotabError(f"its description is not valid ({error})") from None
 
 
-@cache
-def _field_types(kind: type) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in fields(kind)}
+def _with_arrays(entries: dict[str, Any], kind: type[T], arrays: Arrays, dtype: str) -> T:
+    def array(_: type, name: Any) -> Array:
+        if not isinstance(name, str) or name not in arrays or arrays[name].dtype != dtype:
+            raise ValueError(f"Not an array of {dtype}")
+        return arrays.pop(name)
 
-
-def _record(kind: type, entries: dict[str, Any], arrays: Arrays, dtype: str) -> Any:
-    values, hints = {}, _field_types(kind)
-    for name, entry in entries.items():
-        if name not in hints:
-            raise damaged(f"a {kind.__name__} has no entry {name!r}")
-        if hints[name] not in (Array, Array | None):
-            values[name] = from_plain(hints[name], entry, name)
-        elif isinstance(entry, str) and entry in arrays and arrays[entry].dtype == dtype:
-            values[name] = arrays.pop(entry)
-        elif entry is not None or hints[name] == Array:
-            raise damaged(f"the {name} of a {kind.__name__} is not an array of {dtype}")
-    try:
-        return kind(**values)
-    except TypeError:
-        raise damaged(f"a {kind.__name__} is incomplete") from None
+    record = _convert(entries, kind, array)
+    if unknown := entries.keys() - vars(record).keys():
+        raise NeurotabError(f"a {kind.__name__} has no entry {min(unknown)!r}")
+    return record

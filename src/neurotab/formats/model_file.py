@@ -12,13 +12,12 @@ from safetensors import SafetensorError
 
 from neurotab.errors import NeurotabError
 from neurotab.files import FilePath, atomic_write
+from neurotab.formats.migration import FORMAT_VERSION, migrate
 from neurotab.formats.model_checks import check_model
 from neurotab.formats.model_description import Arrays, describe, rebuild
 from neurotab.messages import terminal_safe
 from neurotab.model.model import Model
-from neurotab.tables.records import damaged
 
-FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1 << 32
 
 # The header's one metadata entry. It comes first, so a file that was cut short still shows it.
@@ -43,13 +42,14 @@ def load_model(path: FilePath) -> Model:
     try:
         with Path(path).open("rb") as file:
             head = file.read(_MARK_BYTES)
-            _check_version(head)  # before reading what may be a huge foreign file
+            version = _version(head)  # before reading what may be a huge foreign file
             _check_size(Path(path).stat().st_size)
-            model = rebuild(*unpack(head + file.read()))
+            description, arrays = unpack(head + file.read())
         try:
-            check_model(model)
+            migrate(description, version)
+            check_model(model := rebuild(description, arrays))
         except NeurotabError as problem:
-            raise damaged(str(problem)) from None
+            raise _damaged(str(problem)[0].lower() + str(problem)[1:].removesuffix(".")) from None
     except (OSError, NeurotabError) as error:
         reason = f"{error.strerror}." if isinstance(error, OSError) else str(error)
         message = f"Cannot load {path}: {reason[0].lower()}{reason[1:]}"
@@ -72,11 +72,11 @@ def unpack(content: bytes) -> tuple[Any, Arrays]:
     except (SafetensorError, KeyError, ValueError):  # KeyError: a type that NumPy lacks
         raise NeurotabError("The model file is cut short or damaged: copy it again.") from None
     if tensors.pop("checksum", np.zeros(0)).tobytes() != _checksum(tensors):
-        raise damaged("its checksum does not match its content")
+        raise _damaged("its checksum does not match its content")
     try:
         return json.loads(tensors.pop("description").tobytes()), tensors
     except (KeyError, ValueError, RecursionError):
-        raise damaged("its description is not JSON") from None
+        raise _damaged("its description is not JSON") from None
 
 
 def _checksum(tensors: Arrays) -> bytes:
@@ -87,7 +87,11 @@ def _checksum(tensors: Arrays) -> bytes:
     return digest.digest()
 
 
-def _check_version(head: bytes) -> None:
+def _damaged(what: str) -> NeurotabError:
+    return NeurotabError(f"The model file is damaged: {what}.")
+
+
+def _version(head: bytes) -> int:
     mark = _MARK.match(head, _MARK_OFFSET)
     if mark is None:
         reason = "empty or cut short" if len(head) < _MARK_BYTES else "of another kind"
@@ -97,6 +101,7 @@ def _check_version(head: bytes) -> None:
             f"It is in model format {int(mark[1])}, from a newer neurotab than this one, which "
             f"reads up to format {FORMAT_VERSION}: upgrade neurotab."
         )
+    return int(mark[1])
 
 
 def _check_size(size: int) -> None:

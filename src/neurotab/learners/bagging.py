@@ -8,27 +8,18 @@ import numpy as np
 from neurotab.checks import require_choice, require_number
 from neurotab.data.problem import Problem
 from neurotab.data.splits import Split
-from neurotab.learners.base import (
-    Asks,
-    Fitted,
-    Fitting,
-    Learner,
-    OutOfFold,
-    Scope,
-    judged,
-    require_learner,
-    together,
-)
+from neurotab.learners.base import Fitted, Fitting, Learner, OutOfFold, validated
 from neurotab.learners.combining import COMBINATIONS, Average
-from neurotab.learners.net.net import Net
+from neurotab.learners.copies import Copies
+from neurotab.learners.jobs import Asks, Scope, together
 from neurotab.network.nodes import Array
 
 
 @dataclass(repr=False, eq=False)
-class Bagging(Learner):
+class Bagging(Copies):
     """`n` copies of `model`, which is `Net()` if None.
 
-    With `resample="folds"`, each holds out one of `folds` folds, dealt again once all are used.
+    With `resample="folds"`, each holds out one of `folds` folds, drawn again once all are used.
     With "bootstrap", each trains on rows drawn with replacement. Either way a member stops early
     on the rows that it left out, and those give the score. `combine` averages "probabilities" or
     "logits", or takes a majority "vote".
@@ -46,9 +37,9 @@ class Bagging(Learner):
         require_number("folds", self.folds, 2, whole=True)
         require_choice("resample", self.resample, ("folds", "bootstrap"))
         require_choice("combine", self.combine, COMBINATIONS)
-        return Net() if self.model is None else require_learner("model", self.model)
+        return super()._model()
 
-    def networks(self) -> list[Net]:
+    def networks(self) -> list[Learner]:
         return self._model().networks() * self.n
 
     def _splits(self, problem: Problem, rows: Array, seed: int) -> list[Split]:
@@ -62,14 +53,16 @@ class Bagging(Learner):
             splits += policy.folds(rows, self.folds, seed + len(splits)) or splits
         return splits[: self.n] if policy.times is None else splits[-self.n :]
 
-    def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
-        model, average = self._model(), Average(problem.task, self.combine)
+    def fitting(
+        self, problem: Problem, rows: Array, validation: Array | None, scope: Scope
+    ) -> Fitting:
+        model, average = self._model(), Average(problem.objective, self.combine)
         scope = replace(scope, family=scope.path if scope.family is None else scope.family)
         splits = self._splits(problem, rows, scope.split_seed)
         names = [f"member{index}" for index in range(1, len(splits) + 1)]
         results = yield from together(
             [
-                judged(model, problem, *split, scope.child(name))
+                validated(model, problem, *split, scope.child(name))
                 for name, split in zip(names, splits, strict=True)
             ]
         )
@@ -79,7 +72,9 @@ class Bagging(Learner):
         bag = _bag(average, members)
         board = [fitted.entry(name, problem, 1 / len(members)) for name, fitted in members.items()]
         complete = all(fitted and fitted.complete for fitted in results)
-        return replace(bag, held=_held(average, members, problem), board=board, complete=complete)
+        return replace(
+            bag, oof=_out_of_fold(average, members, problem), board=board, complete=complete
+        )
 
 
 def _bag(average: Average, members: dict[str, Fitted]) -> Fitted:
@@ -89,9 +84,11 @@ def _bag(average: Average, members: dict[str, Fitted]) -> Fitted:
     return Fitted(graph, None, networks, partial(_refit, average, members))
 
 
-def _held(average: Average, members: dict[str, Fitted], problem: Problem) -> OutOfFold | None:
+def _out_of_fold(
+    average: Average, members: dict[str, Fitted], problem: Problem
+) -> OutOfFold | None:
     """Each row's scores from the members that left it out."""
-    parts = [fitted.held for fitted in members.values() if fitted.held]
+    parts = [fitted.oof for fitted in members.values() if fitted.oof]
     if not parts:
         return None
     opinions = [average.opinions(part.scores) for part in parts]

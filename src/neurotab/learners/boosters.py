@@ -5,16 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurotab.data.problem import Problem, Task
+from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
-from neurotab.learners.combining import side_by_side
-from neurotab.learners.net.architecture import add_affine
+from neurotab.learners.combining import add_affine, side_by_side
+from neurotab.model.objective import Squared
 from neurotab.model.outputs import Outputs
-from neurotab.network import losses
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Sum
-
-LARGEST_STEP = 4.0  # a Newton step on a logit, where the curvature is nearly zero
 
 
 class Booster:
@@ -40,8 +37,7 @@ class Booster:
         raise NotImplementedError
 
     def scores(self, rows: Array) -> Array:
-        total = self.total[rows]
-        return (np.exp(total) if self.link == "exp" else total).astype(self.problem.rows.dtype)
+        return self.problem.objective.scores(self.total[rows]).astype(self.problem.store.dtype)
 
     def loss(self, rows: Array) -> float:
         return self.problem.loss(rows, self.scores(rows))
@@ -59,40 +55,19 @@ class GradientBooster(Booster):
     """Each round is a regression on −g/h with row weights h, for the loss's derivatives g and h."""
 
     def _start(self) -> Array:
-        problem, task = self.problem, self.problem.task
-        if task.loss == "quantile":
-            return np.quantile(problem.targets[self.rows], task.quantile, axis=0)
-        if task.loss == "poisson":
-            self.link = "exp"
-            return np.log(np.maximum(problem.mean_target(self.rows), 1e-6))
-        return problem.constant_scores(self.rows)
-
-    def _derivatives(self) -> tuple[Array, Array]:
-        """g (n, width), and h (n, 1): the largest curvature among a row's outputs."""
-        task, targets = self.problem.task, self.problem.targets
-        if task.kind == "multiclass":
-            gradient = Outputs(task.kind).probabilities(self.total) - task.dense(targets)
-        else:
-            gradient = losses.measure(losses.Loss[task.loss], self.total, targets, task.quantile)[1]
-        if task.loss == "squared":
-            return gradient, np.ones((len(targets), 1))
-        if task.loss == "quantile":  # it has no curvature, so step by the size of the residuals
-            size = np.abs(self.total - targets)[self.rows].mean() + 1e-12
-            variance = task.quantile * (1 - task.quantile)
-            return gradient, np.full((len(targets), 1), np.sqrt(variance) / size)
-        mean = gradient + task.dense(targets)
-        curvature = mean if task.loss == "poisson" else mean * (1 - mean)
-        curvature = np.maximum(curvature, np.abs(gradient) / LARGEST_STEP)
-        return gradient, curvature.max(axis=1, keepdims=True) + 1e-12
+        self.link = self.problem.objective.inverse_link
+        return self.problem.constant_nets(self.rows)
 
     def next_problem(self) -> Problem:
-        gradient, curvature = self._derivatives()
+        objective, targets = self.problem.objective, self.problem.targets
+        gradient, curvature = objective.derivatives(self.total, targets, self.rows)
+        curvature = curvature.max(axis=1, keepdims=True)  # a row has one weight for all outputs
         steps, weights = -gradient / curvature, self.problem.weights * curvature[:, 0]
         weights /= weights[self.rows].mean()
         squares = (steps[self.rows] ** 2).mean(axis=1)
         self._unit = float(np.sqrt(np.average(squares, weights=weights[self.rows]))) + 1e-12
-        task = Task("regression", steps.shape[1], "squared", residual=True)
-        return replace(self.problem, task=task, targets=steps / self._unit, weights=weights)
+        own = {"targets": steps / self._unit, "weights": weights, "centre": 0.0, "spread": 1.0}
+        return replace(self.problem, objective=Squared(width=objective.width), residual=True, **own)
 
     def add(self, rows: Array, scores: Array) -> bool:
         self.weights.append(self.shrinkage * self._unit)
@@ -104,16 +79,16 @@ class ReweightingBooster(Booster):
     """SAMME (Zhu and others, 2009), which for two classes is AdaBoost."""
 
     def _start(self) -> Array:
-        task = self.problem.task
-        if task.kind not in ("binary", "multiclass"):
+        objective = self.problem.objective
+        if objective.kind not in ("binary", "multiclass"):
             raise NeurotabError('AdaBoost needs one column of classes: use method="gradient".')
-        self.vote = "sign" if task.kind == "binary" else "hardmax"
+        self.vote = "sign" if objective.kind == "binary" else "hardmax"
         self._emphasis = self.problem.weights.copy()
         self._perfect = False
-        return np.zeros(task.width)
+        return np.zeros(objective.width)
 
     def _wrong(self, rows: Array, scores: Array) -> Array:
-        decisions = Outputs(self.problem.task.kind).decisions(scores)
+        decisions = Outputs(self.problem.objective.kind).decisions(scores)
         return decisions[:, 0] != self.problem.targets[rows, 0]  # type: ignore[no-any-return]
 
     def next_problem(self) -> Problem:
@@ -121,18 +96,18 @@ class ReweightingBooster(Booster):
         return replace(self.problem, weights=self._emphasis.copy())
 
     def add(self, rows: Array, scores: Array) -> bool:
-        wrong, task = np.zeros(len(self.total)), self.problem.task
+        wrong, objective = np.zeros(len(self.total)), self.problem.objective
         wrong[rows] = self._wrong(rows, scores)
         error = float(np.average(wrong[self.rows], weights=self._emphasis[self.rows]))
-        floor, classes = 0.5 / len(self.rows), max(2, task.width)
+        floor, classes = 0.5 / len(self.rows), max(2, objective.width)
         say = np.log(max(1 - error, floor) / max(error, floor)) + np.log(classes - 1)
         if self._perfect or (say <= 0 and self.weights):
             return False
         self._perfect = error == 0
         self.weights.append(self.shrinkage * max(float(say), 1e-3))
         self._emphasis *= np.exp(self.weights[-1] * wrong)
-        decisions = Outputs(task.kind).decisions(scores)
-        votes = task.dense(decisions) if task.kind == "multiclass" else 2 * decisions - 1
+        decisions = Outputs(objective.kind).decisions(scores)
+        votes = objective.dense(decisions) if objective.kind == "multiclass" else 2 * decisions - 1
         self.total[rows] += self.weights[-1] * votes
         return True
 

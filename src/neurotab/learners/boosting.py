@@ -10,23 +10,23 @@ import numpy as np
 from neurotab.checks import require_choice, require_number
 from neurotab.data.problem import Problem
 from neurotab.learners.base import (
+    FEWEST_ROWS_TO_STOP,
     Fitted,
     Fitting,
     Learner,
     OutOfFold,
-    Scope,
-    require_learner,
-    score_rows,
 )
 from neurotab.learners.boosters import Booster, GradientBooster, ReweightingBooster
-from neurotab.learners.net.net import FEWEST_ROWS_TO_STOP, Net
+from neurotab.learners.copies import Copies
+from neurotab.learners.jobs import Scope, score_rows
+from neurotab.model.summary import Entry
 from neurotab.network.nodes import Array
 
 METHODS: dict[str, type[Booster]] = {"gradient": GradientBooster, "adaboost": ReweightingBooster}
 
 
 @dataclass(repr=False, eq=False)
-class Boosting(Learner):
+class Boosting(Copies):
     """Up to `rounds` copies of `model`, which is `Net()` if None.
 
     "gradient" fits each to the Newton step of the loss. "adaboost" (SAMME) fits each to the rows
@@ -50,34 +50,36 @@ class Boosting(Learner):
         require_number("patience", self.patience, 1, whole=True)
         require_number("shrinkage", self.shrinkage, 1e-6)
         require_number("validation_fraction", self.validation_fraction, 0.001, 1)
-        return Net() if self.model is None else require_learner("model", self.model)
+        return super()._model()
 
-    def networks(self) -> list[Net]:
+    def networks(self) -> list[Learner]:
         return self._model().networks() * self.rounds
 
-    def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
+    def fitting(
+        self, problem: Problem, rows: Array, validation: Array | None, scope: Scope
+    ) -> Fitting:
         model = self._model()
         if not self.early_stopping or len(rows) < FEWEST_ROWS_TO_STOP:
-            held = None
-        elif held is None:
+            validation = None
+        elif validation is None:
             split = problem.policy.holdout(rows, self.validation_fraction, scope.split_seed)
-            rows, held = split or (rows, None)
+            rows, validation = split or (rows, None)
 
         def fit_round(problem: Problem, rows: Array, scope: Scope) -> Fitting:
-            return model.fitting(problem, rows, held, scope)
+            return model.fitting(problem, rows, validation, scope)
 
-        return self._boost([fit_round] * self.rounds, held, problem, rows, scope)
+        return self._boost([fit_round] * self.rounds, validation, problem, rows, scope)
 
     def _boost(
         self,
         fitters: Sequence[Callable[[Problem, Array, Scope], Fitting]],
-        held: Array | None,
+        validation: Array | None,
         problem: Problem,
         rows: Array,
         scope: Scope,
     ) -> Fitting:
         booster = METHODS[self.method](problem, rows, self.shrinkage)
-        seen = np.unique(rows) if held is None else np.union1d(rows, held)
+        seen = np.unique(rows) if validation is None else np.union1d(rows, validation)
         rounds: dict[str, Fitted] = {}
         best, lowest, scores, losses = 0, np.inf, None, []
         for index, fitter in enumerate(fitters, 1):
@@ -86,18 +88,22 @@ class Boosting(Learner):
             if fitted is None or not booster.add(seen, score_rows(fitted.graph, problem, seen)):
                 break
             rounds[name] = fitted
-            losses.append(None if held is None else booster.loss(held))
-            if held is None or losses[-1] < lowest:  # type: ignore[operator]
+            losses.append(None if validation is None else booster.loss(validation))
+            if validation is None or losses[-1] < lowest:  # type: ignore[operator]
                 best, lowest = index, losses[-1] or 0
-                scores = None if held is None else OutOfFold(held, booster.scores(held))
+                scores = (
+                    None
+                    if validation is None
+                    else OutOfFold(validation, booster.scores(validation))
+                )
             if index - best >= self.patience or 2 * time.time() - began > scope.deadline:
                 break
         if not best:
             return None
         kept = dict(list(rounds.items())[:best])
         graph = booster.graph({name: fitted.graph for name, fitted in kept.items()})
-        board = [
-            replace(fitted, held=None).entry(name, problem, weight) | {"loss": loss}
+        board: list[Entry] = [
+            replace(fitted, oof=None).entry(name, problem, weight) | {"loss": loss}
             for (name, fitted), weight, loss in zip(
                 kept.items(), booster.weights, losses, strict=False
             )

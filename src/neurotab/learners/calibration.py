@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from neurotab.data.problem import Problem
-from neurotab.learners.base import Fitted, Fitting, OutOfFold, Scope
+from neurotab.learners.base import Fitted, Fitting, OutOfFold
+from neurotab.learners.jobs import Scope
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Sum
 
@@ -19,9 +20,9 @@ def calibrated(fitted: Fitted, problem: Problem) -> Fitted:
 
     It uses the weights of training and moves no boundary, so class weights stay in force.
     """
-    assert fitted.held is not None
-    stride = fitted.held.scores.size // CALIBRATION_VALUES + 1
-    rows, scores = fitted.held.rows[::stride], fitted.held.scores[::stride]
+    assert fitted.oof is not None
+    stride = fitted.oof.scores.size // CALIBRATION_VALUES + 1
+    rows, scores = fitted.oof.rows[::stride], fitted.oof.scores[::stride]
 
     def loss(power: float) -> float:
         penalty = TEMPERATURE_PRIOR * power**2 / len(rows)
@@ -38,5 +39,5 @@ def _scaled(fitted: Fitted, factor: float) -> Fitted:
 
     graph = Graph(fitted.graph.nodes)
     graph.outputs = (graph.add("calibrated", Sum(fitted.graph.outputs, (factor,))),)
-    held = fitted.held and OutOfFold(fitted.held.rows, fitted.held.scores * factor)
-    return replace(fitted, graph=graph, held=held, refit=refit)
+    validation = fitted.oof and OutOfFold(fitted.oof.rows, fitted.oof.scores * factor)
+    return replace(fitted, graph=graph, oof=validation, refit=refit)

@@ -2,15 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 
-from neurotab.data.problem import Task
+import numpy as np
+
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
-from neurotab.learners.base import new_graph
-from neurotab.model.model import ROWS
+from neurotab.model.model import ROWS, new_graph
+from neurotab.model.objective import Objective
 from neurotab.network.graph import Graph
-from neurotab.network.nodes import Array, Concat, Sum, Take
+from neurotab.network.nodes import Array, Concat, Scale, Sum, Take
 
 COMBINATIONS = ("probabilities", "logits", "vote")
+
+
+def add_affine(
+    graph: Graph,
+    name: str,
+    source: str,
+    factor: Array | float,
+    shift: Array | float,
+    activation: str = "identity",
+) -> str:
+    arrays = (np.full(graph.widths[source], value, float) for value in (factor, shift))
+    return graph.add(name, Scale((source,), *arrays, activation=activation, pace=0))
 
 
 def side_by_side(graphs: Mapping[str, Graph]) -> tuple[Graph, list[str]]:
@@ -22,12 +35,14 @@ def side_by_side(graphs: Mapping[str, Graph]) -> tuple[Graph, list[str]]:
 class Average:
     """Each model's scores become an opinion, and the mean opinion becomes scores again."""
 
-    def __init__(self, task: Task, combine: str) -> None:
-        if combine == "vote" and task.kind == "regression":
+    def __init__(self, objective: Objective, combine: str) -> None:
+        if combine == "vote" and objective.kind == "regression":
             raise NeurotabError("A vote needs classes: numbers are always averaged.")
-        self.kind, self.activation = task.kind, "identity"
-        if task.kind != "regression" and combine != "logits":
-            choices = ("softmax", "hardmax") if task.kind == "multiclass" else ("sigmoid", "step")
+        self.kind, self.activation = objective.kind, "identity"
+        if objective.kind != "regression" and combine != "logits":
+            choices = (
+                ("softmax", "hardmax") if objective.kind == "multiclass" else ("sigmoid", "step")
+            )
             self.activation = choices[combine == "vote"]
 
     def _add_opinion(self, graph: Graph, scores: str) -> str:

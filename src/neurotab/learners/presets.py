@@ -71,10 +71,10 @@ def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: int) -> Stacki
 
 def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:
     """More rows buy width and larger batches at the price of epochs, so time stays linear."""
-    numbers, sparse = problem.layout.numbers, is_sparse(problem.rows)
+    numbers, sparse = problem.layout.numbers, is_sparse(problem.store.matrix)
     for_rows = float(np.clip((rows / BASE_ROWS) ** 0.25, 1, 3))
     for_columns = 1 if sparse else np.clip((numbers / BASE_NUMBERS) ** 0.35, 1, 2)
-    for_outputs = np.clip((problem.task.width / 12) ** 0.5, 1, 4)
+    for_outputs = np.clip((problem.objective.width / 12) ** 0.5, 1, 4)
     growth = for_rows * max(for_columns, for_outputs)
     resized = recipe | {
         "hidden": tuple(16 * round(width * growth / 16) for width in recipe["hidden"]),

@@ -12,18 +12,10 @@ from neurotab.checks import require_number
 from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
 from neurotab.learners.bagging import Bagging, refit_all
-from neurotab.learners.base import (
-    Fitted,
-    Fitting,
-    Learner,
-    OutOfFold,
-    Scope,
-    require_learner,
-    together,
-)
+from neurotab.learners.base import Fitted, Fitting, Learner, OutOfFold, require_learner
 from neurotab.learners.calibration import calibrated
 from neurotab.learners.combining import Average, side_by_side
-from neurotab.learners.net.net import Net
+from neurotab.learners.jobs import Scope, together
 from neurotab.model.model import ROWS
 from neurotab.network.activations import Activation, activate
 from neurotab.network.graph import Graph
@@ -53,15 +45,17 @@ class Stacking(Learner):
             raise NeurotabError("Stacking needs a list of at least one learner.")
         return {name: _bagged(require_learner("each model", m)) for name, m in models.items()}
 
-    def networks(self) -> list[Net]:
-        nets = [net for bag in self._bags().values() for net in bag.networks()]
-        if self.combiner is None:
-            return nets
-        inherited: dict[str, Any] = {"loss": nets[0].loss, "quantile": nets[0].quantile}
-        combiners = _bagged(require_learner("combiner", self.combiner)).networks()
-        return nets + [
-            replace(net, **inherited) if net.loss == "auto" else net for net in combiners
-        ]
+    def networks(self) -> list[Learner]:
+        bags = list(self._bags().values())
+        if self.combiner is not None:
+            bags.append(_bagged(require_learner("combiner", self.combiner)))
+        return [net for bag in bags for net in bag.networks()]
+
+    def own_loss(self) -> str | None:
+        losses = {bag.own_loss() for bag in self._bags().values()}
+        if self.combiner is not None and self.combiner.own_loss():
+            losses.add(self.combiner.own_loss())
+        return losses.pop() if len(losses) == 1 else None
 
     def _named(self) -> dict[str, Learner]:
         models = self.models
@@ -84,9 +78,11 @@ class Stacking(Learner):
         named = self._named()
         if swapped := (params.keys() & named.keys()) - self.get_params(deep=False).keys():
             self.models = named | {name: params.pop(name) for name in swapped}
-        return super().set_params(**params)
+        return super().set_params(**params)  # type: ignore[no-any-return]
 
-    def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
+    def fitting(
+        self, problem: Problem, rows: Array, validation: Array | None, scope: Scope
+    ) -> Fitting:
         bags, early = self._bags(), scope
         if self.combiner is not None and np.isfinite(scope.deadline):
             spare = COMBINER_TIME * (scope.deadline - time.time())
@@ -98,21 +94,20 @@ class Stacking(Learner):
             ]
         )
         models = {name: fitted for name, fitted in zip(bags, results, strict=True) if fitted}
-        whole = {name: fitted for name, fitted in models.items() if fitted.complete and fitted.held}
+        whole = {name: fitted for name, fitted in models.items() if fitted.complete and fitted.oof}
         models = whole or dict(list(models.items())[:1])
         if not whole:  # out of time, or too few rows to hold any out
             return _stack(partial(_weighted, problem, [1]), models) if models else None
 
-        if problem.task.kind != "regression":  # or an overconfident model would be passed over
+        if problem.objective.kind != "regression":  # or an overconfident model would be passed over
             models = {name: calibrated(fitted, problem) for name, fitted in models.items()}
-        parts = [fitted.held for fitted in models.values() if fitted.held]
+        parts = [fitted.oof for fitted in models.values() if fitted.oof]
         common = reduce(partial(np.intersect1d, assume_unique=True), [part.rows for part in parts])
         if not len(common):
             raise NeurotabError("No row was held out by every model: use larger bags.")
         scores = [part.scores[np.searchsorted(part.rows, common)] for part in parts]
         if self.combiner is not None:
-            # A Poisson combiner ends in exp, so it reads the rates' logarithms.
-            link = Activation.log if problem.task.loss == "poisson" else Activation.identity
+            link = Activation[problem.objective.link]  # the combiner ends in its inverse
             inputs = activate(link, np.hstack(scores))[0]
             inner = problem.on_scores(common, inputs, with_columns=False)
             everyone, own = np.arange(len(common)), scope.child("combiner")
@@ -120,18 +115,16 @@ class Stacking(Learner):
             if combiner is not None:
                 stack = _stack(partial(_combined, combiner.graph, link.name), models)
                 board = [fitted.entry(name, problem, None) for name, fitted in models.items()]
-                judged = combiner.held and OutOfFold(
-                    common[combiner.held.rows], combiner.held.scores
-                )
+                judged = combiner.oof and OutOfFold(common[combiner.oof.rows], combiner.oof.scores)
                 members = stack.members + combiner.members
-                return replace(stack, held=judged, board=board, members=members)
+                return replace(stack, oof=judged, board=board, members=members)
 
         weights = dict(zip(models, _select(problem, common, scores, self.rounds), strict=True))
         chosen = {name: fitted for name, fitted in models.items() if weights[name]}
         stack = _stack(partial(_weighted, problem, [weights[name] for name in chosen]), chosen)
         blend = np.sum([w * part for w, part in zip(weights.values(), scores, strict=True)], axis=0)
         board = [fitted.entry(name, problem, weights[name]) for name, fitted in models.items()]
-        return replace(stack, held=OutOfFold(common, blend), board=board)
+        return replace(stack, oof=OutOfFold(common, blend), board=board)
 
 
 def _bagged(learner: Learner) -> Learner:
@@ -155,7 +148,7 @@ def _select(problem: Problem, rows: Array, scores: list[Array], rounds: int) -> 
 
 
 def _weighted(problem: Problem, weights: list[float], graphs: Mapping[str, Graph]) -> Graph:
-    return Average(problem.task, "logits").graph(graphs, weights)
+    return Average(problem.objective, "logits").graph(graphs, weights)
 
 
 def _combined(combiner: Graph, link: str, graphs: Mapping[str, Graph]) -> Graph:
@@ -171,4 +164,4 @@ def _stack(join: Callable[[Mapping[str, Graph]], Graph], models: dict[str, Fitte
 
     graph = join({name: fitted.graph for name, fitted in models.items()})
     networks = [network for fitted in models.values() for network in fitted.members]
-    return Fitted(graph, next(iter(models.values())).held, networks, refit)
+    return Fitted(graph, next(iter(models.values())).oof, networks, refit)

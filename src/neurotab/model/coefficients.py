@@ -1,7 +1,8 @@
 """The coefficients of a linear model, in the units of the table's own columns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,22 @@ def _linear_part(model: Model, graph: Graph) -> tuple[str, Graph, Array | float,
     return "identity", graph, spread, centre
 
 
+# From the slopes along a linear node's units, (units, outputs), to those along its sources' units,
+# one source below the other. A node that reads codes gives steps instead.
+SLOPES: dict[type[nodes.Node], Callable[[Any, Array, int], Array] | None] = {
+    nodes.Dense: lambda node, slope, inputs: node.weight @ slope,
+    nodes.Scale: lambda node, slope, inputs: node.weight[:, None] * slope,
+    nodes.Sum: lambda node, slope, inputs: np.vstack(
+        [factor * slope for factor in node.factors or [1] * len(node.sources)]
+    ),
+    nodes.Take: lambda node, slope, inputs: np.column_stack(
+        [np.bincount(node.columns, output, inputs) for output in slope.T]
+    ),
+    **dict.fromkeys((nodes.Concat, nodes.Dropout), lambda node, slope, inputs: slope),
+    **dict.fromkeys((nodes.Input, nodes.OneHot, nodes.Lookup)),
+}
+
+
 def _slopes(graph: Graph) -> tuple[Array, dict[tuple[int, int], Array], Array]:
     """The output's slopes along the encoded columns, its steps by (column, code), and its constant.
 
@@ -77,7 +94,7 @@ def _slopes(graph: Graph) -> tuple[Array, dict[tuple[int, int], Array], Array]:
     by_level: dict[tuple[int, int], Array] = {}
     constant = np.zeros(width)
     for name, node in reversed(graph.nodes.items()):
-        if node.activation != "identity" or isinstance(node, nodes.Curves):
+        if node.activation != "identity" or type(node) not in SLOPES:
             raise NeurotabError(
                 f"The model is not linear, because of its node {name!r}, so it has no "
                 "coefficients: Net(hidden=()), or --model logistic, fits one that is."
@@ -85,28 +102,19 @@ def _slopes(graph: Graph) -> tuple[Array, dict[tuple[int, int], Array], Array]:
         slope = slopes[name]  # (units, outputs)
         if "bias" in node.arrays():
             constant += node.arrays()["bias"] @ slope
-        match node:
-            case nodes.Dense():
-                slopes[node.sources[0]] += node.weight @ slope
-            case nodes.Scale():
-                slopes[node.sources[0]] += node.weight[:, None] * slope
-            case nodes.Take():
-                np.add.at(slopes[node.sources[0]], list(node.columns), slope)
-            case nodes.Sum():
-                for index, source in enumerate(node.sources):
-                    slopes[source] += slope * (node.factors[index] if node.factors else 1)
-            case nodes.Concat() | nodes.Dropout():
-                ends = np.cumsum([graph.widths[source] for source in node.sources])
-                for source, part in zip(node.sources, np.split(slope, ends[:-1]), strict=True):
-                    slopes[source] += part
-            case nodes.OneHot() | nodes.Lookup():
-                columns = _columns(graph, node.sources[0])
-                for column, (first, steps) in zip(columns, _level_steps(node, slope), strict=True):
-                    if first == 0:  # the unknown level becomes the reference
-                        constant += steps[0]
-                        first, steps = 1, steps[1:] - steps[0]
-                    for code, step in enumerate(steps, first):
-                        by_level[column, code] = by_level.get((column, code), 0) + step
+        if rule := SLOPES[type(node)]:
+            ends = np.cumsum([graph.widths[source] for source in node.sources])
+            parts = np.split(rule(node, slope, ends[-1]), ends[:-1])
+            for source, part in zip(node.sources, parts, strict=True):
+                slopes[source] += part
+        elif isinstance(node, nodes.OneHot | nodes.Lookup):
+            columns = _columns(graph, node.sources[0])
+            for column, (first, steps) in zip(columns, _level_steps(node, slope), strict=True):
+                if first == 0:  # the unknown level becomes the reference
+                    constant += steps[0]
+                    first, steps = 1, steps[1:] - steps[0]
+                for code, step in enumerate(steps, first):
+                    by_level[column, code] = by_level.get((column, code), 0) + step
     return slopes[ROWS], by_level, constant
 
 

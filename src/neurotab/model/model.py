@@ -10,13 +10,21 @@ import numpy as np
 from neurotab.engine.matrices import Matrix
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
+from neurotab.model.metrics import Evaluation
+from neurotab.model.objective import Objective, objective_for
 from neurotab.model.outputs import Outputs
+from neurotab.model.settings import Setting
+from neurotab.model.summary import Summary
 from neurotab.network.graph import Graph
-from neurotab.network.nodes import Array
+from neurotab.network.nodes import Array, Input
 from neurotab.tables import Encoding, Target, as_table, row_count, take_rows
 
 ROWS = "rows"  # the name of the graph's one input
 CHUNK_VALUES = 1 << 23  # encoded at a time
+
+
+def new_graph(width: int) -> Graph:
+    return Graph({ROWS: Input((), width)})
 
 
 def encode_rows(encoding: Encoding, table: Any, dtype: Any) -> Matrix:
@@ -28,18 +36,28 @@ def encode_rows(encoding: Encoding, table: Any, dtype: Any) -> Matrix:
 @dataclass(frozen=True, eq=False)
 class Model:
     """The graph reads the encoded rows. Its first output is the scores, which `outputs` reads, and
-    a regression's second output is the scale of its noise. `summary` is plain data about the fit.
+    a regression's second output is the scale of its noise.
     """
 
     encoding: Encoding
     target: Target
     graph: Graph
     outputs: Outputs
+    loss: str
     dtype: str = "float32"
-    summary: dict[str, Any] = field(default_factory=dict)
+    summary: Summary = field(default_factory=Summary)
+    settings: dict[str, Setting] = field(default_factory=dict)  # the estimator's, for a refit
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(replace(self))  # without the predictors
+
+    @cached_property
+    def objective(self) -> Objective:
+        return objective_for(self.loss, self.target.kind, self.target.width)
+
+    def evaluation(self) -> Evaluation:
+        constant = self.summary.constant_scores
+        return Evaluation(self.objective, self.outputs, self.target.names, constant)
 
     @cached_property
     def _scorer(self) -> Predictor:
@@ -62,8 +80,8 @@ class Model:
             yield take_rows(table, slice(start, start + size))
 
     def _run(self, predictor: Predictor, table: Any, threads: int) -> Array:
-        parts = [predictor(self.encode(chunk), threads) for chunk in self._chunks(table)]
-        scores = np.concatenate(parts, dtype=np.float64)
+        chunks = [predictor(self.encode(chunk), threads) for chunk in self._chunks(table)]
+        scores = np.concatenate(chunks, dtype=np.float64)
         if not np.isfinite(scores).all():
             row = np.flatnonzero(~np.isfinite(scores).all(axis=1))[0]
             raise NeurotabError(

@@ -1,6 +1,6 @@
 """How a graph's scores become probabilities, decisions, values and intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,21 @@ class Outputs:
     floor: Array | None = None
     # (levels, outputs): evenly spaced quantiles, 0 to 1, of held-out (target − score)/noise.
     residuals: Array | None = None
+
+    @property
+    def unit(self) -> Array:
+        """The spread, or 1 for a constant target."""
+        assert self.spread is not None
+        return np.where(self.spread > 0, self.spread, 1)
+
+    def of_target(self, k: int) -> "Outputs":
+        """For the scores of one target column alone."""
+        scales = {name: getattr(self, name) for name in ("centre", "spread", "floor")}
+        return replace(self, **{name: v[[k]] for name, v in scales.items() if v is not None})
+
+    def answers(self, scores: Array) -> Array:
+        """Scores in the user's terms: values or probabilities."""
+        return self.values(scores) if self.kind == "regression" else self.probabilities(scores)
 
     def probabilities(self, scores: Array) -> Array:
         if self.kind == "regression":

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from neurotab.errors import NeurotabError
 from neurotab.network.activations import exponential, sigmoid
 from neurotab.network.primitives import Value, exp, log, maximum, minimum, where
 
@@ -18,6 +19,12 @@ class Loss(IntEnum):
 # Likelihood losses read the net input of an output unit of one of these kinds: the unit's slope
 # then cancels, and nothing overflows. The other losses read the output of any unit.
 LINKS = {"cross_entropy": ("sigmoid", "softmax"), "poisson": ("exp",)}
+
+
+def require_targets(loss: str, targets: Value, what: str) -> None:
+    """Refuse those for which the loss has no value. `what` starts the sentence."""
+    if Loss[loss] == Loss.poisson and targets.min() < 0:
+        raise NeurotabError(f"{what} must never be negative under the poisson loss.")
 
 
 @dataclass(frozen=True)

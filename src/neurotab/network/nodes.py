@@ -1,7 +1,8 @@
 """The kinds of node. Each computes a net input from its sources, then applies its activation."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from neurotab.errors import NeurotabError
 
 Array: TypeAlias = NDArray[Any]
+
+T = TypeVar("T")
 
 CURVE_OUTPUTS = 4
 
@@ -202,16 +205,11 @@ class Ramps(Curves):
     learned = ("mix",)
 
 
-NODE_TYPES: tuple[type[Node], ...] = (
-    Input,
-    Dense,
-    Scale,
-    Sum,
-    Concat,
-    Take,
-    Dropout,
-    OneHot,
-    Lookup,
-    Waves,
-    Ramps,
-)
+NODE_TYPES = (Input, Dense, Scale, Sum, Concat, Take, Dropout, OneHot, Lookup, Waves, Ramps)
+
+
+def rule_for(rules: Mapping[type[Node], T], name: str, node: Node, purpose: str) -> T:
+    """Whatever depends on a node's type is a table of rules, so that none is silently missing."""
+    if type(node) not in rules:
+        raise NeurotabError(f"Node {name!r} is a {type(node).__name__}, which has no {purpose}.")
+    return rules[type(node)]

@@ -65,14 +65,6 @@ def encoded_scores(model: Model, rows: Matrix, threads: int = 1) -> Array:
     return model.encoded_scores(rows, threads).astype(np.float64)
 
 
-def answers(model: Model, scores: Array) -> Array:
-    """Scores in the user's terms: values or probabilities."""
-    read = (
-        model.outputs.values if model.target.kind == "regression" else model.outputs.probabilities
-    )
-    return read(scores)
-
-
 def dense(rows: Matrix) -> Array:
     return rows.toarray() if is_sparse(rows) else rows  # type: ignore[no-any-return]
 

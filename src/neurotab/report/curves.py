@@ -1,5 +1,6 @@
 """Learning curves, from wherever a fit keeps them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from neurotab.errors import NeurotabError
@@ -19,9 +20,9 @@ def curves_of(source: Any) -> list[Curve]:
     """`source` is a model, a fitted estimator or a `History`."""
     source = getattr(source, "model_", source)
     if isinstance(source, Model):
-        records = source.summary.get("members") or []
+        records: Sequence[Any] = source.summary.members
     elif isinstance(source, History):
-        records = [vars(source)]
+        records = [source]
     elif hasattr(source, "loss_curve_"):
         losses = list(source.loss_curve_)
         return [Curve(list(range(1, len(losses) + 1)), losses, [])]
@@ -30,4 +31,4 @@ def curves_of(source: Any) -> list[Curve]:
             f"This {type(source).__name__} has no learning curve: "
             "give a fitted estimator (an MLP keeps none with lbfgs) or a History."
         )
-    return [Curve(*(list(record[field]) for field in Curve._fields)) for record in records]
+    return [Curve(*(list(getattr(record, field)) for field in Curve._fields)) for record in records]

@@ -15,7 +15,7 @@ from neurotab.network.activations import THRESHOLDS
 from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.network.nodes import Array
-from neurotab.report.columns import answers, column_names, dense, encoded_scores, owners
+from neurotab.report.columns import column_names, dense, encoded_scores, owners
 from neurotab.tables import find_column
 
 
@@ -61,7 +61,7 @@ def _answer_slopes(model: Model, scores: Array, output: int) -> Array:
     kind, own = model.target.kind, np.arange(scores.shape[1]) == output
     if kind == "regression":
         return value_slopes(model, scores) * own  # type: ignore[no-any-return]
-    every = answers(model, scores)
+    every = model.outputs.answers(scores)
     p = every[:, [output]]
     if kind == "multiclass":
         return p * (own - every)  # type: ignore[no-any-return]
@@ -83,7 +83,7 @@ def jacobian(
     scores = encoded_scores(model, rows, threads)
     rows, numbers = dense(rows), layout.parts.count("value")
     sources = owners(model)[:numbers]
-    result = np.empty((len(rows), answers(model, scores[:0]).shape[1], len(positions)))
+    result = np.empty((len(rows), model.outputs.answers(scores[:0]).shape[1], len(positions)))
     for output in range(result.shape[1]):
         seeds = _answer_slopes(model, scores, output)
         # The engine gets seeds of size 1, since the user's units may overflow its precision.

@@ -70,7 +70,7 @@ def effect_on(
     for index, setting in enumerate(settings.astype(model.dtype)):
         changed = link.with_values(rows, places, np.tile(setting, (rows.shape[0], 1)))
         scores = link.encoded_scores(model, changed, threads)
-        means[index] = link.answers(model, scores).mean(axis=0)[shown]
+        means[index] = model.outputs.answers(scores).mean(axis=0)[shown]
     gap = means[-1] if len(settings) > len(values) else None
     quantity = "prediction" if model.target.kind == "regression" else "probability"
     names = [outputs[index] for index in shown]

@@ -5,7 +5,9 @@ category's embedding. So a straight line between two rows' embeddings passes thr
 codes and up no steep ramps, and each of its coordinates still belongs to one column.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +30,10 @@ def cut_graph(graph: Graph, input_owners: Array) -> Cut:
     owners: dict[str, Array] = {}
     for name, node in graph.nodes.items():
         sources = [owners[source] for source in node.sources] or [input_owners]
-        owners[name] = _unit_owners(node, sources, graph.widths[name])
+        own = nodes.rule_for(OWNERS, name, node, "explanation")(node, sources, graph.widths[name])
+        owners[name] = (
+            np.full_like(own, MIXED) if node.activation in ("softmax", "hardmax") else own
+        )
     separate = {name for name, units in owners.items() if (units != MIXED).all()}
     needed = set(graph.outputs)
     for name in reversed(graph.nodes):
@@ -43,21 +48,17 @@ def cut_graph(graph: Graph, input_owners: Array) -> Cut:
     return Cut(graph.upto(edge), Graph(rest, graph.outputs), np.hstack([owners[n] for n in edge]))
 
 
-def _unit_owners(node: nodes.Node, sources: list[Array], width: int) -> Array:
-    first = sources[0]
-    if node.activation in ("softmax", "hardmax"):
-        return np.full(width, MIXED)
-    match node:
-        case nodes.Input() | nodes.Scale() | nodes.Dropout():
-            return first
-        case nodes.Sum():
-            return np.where((np.array(sources) == first).all(axis=0), first, MIXED)
-        case nodes.Concat():
-            return np.hstack(sources)
-        case nodes.Take():
-            return first[list(node.columns)]
-        case nodes.OneHot():
-            return np.repeat(first, node.sizes)
-        case nodes.Lookup() | nodes.Curves():
-            return np.repeat(first, width // len(first))
-    return np.full(width, MIXED)
+def _spread_evenly(node: nodes.Node, sources: list[Array], width: int) -> Array:
+    return np.repeat(sources[0], width // len(sources[0]))
+
+
+# From the owners of each source's units to those of the node's.
+OWNERS: dict[type[nodes.Node], Callable[[Any, list[Array], int], Array]] = {
+    nodes.Dense: lambda node, sources, width: np.full(width, MIXED),
+    nodes.Sum: lambda node, sources, width: np.where(np.ptp(sources, axis=0), MIXED, sources[0]),
+    nodes.Concat: lambda node, sources, width: np.hstack(sources),
+    nodes.Take: lambda node, sources, width: sources[0][list(node.columns)],
+    nodes.OneHot: lambda node, sources, width: np.repeat(sources[0], node.sizes),
+    **dict.fromkeys((nodes.Input, nodes.Scale, nodes.Dropout), _spread_evenly),
+    **dict.fromkeys((nodes.Lookup, nodes.Waves, nodes.Ramps), _spread_evenly),
+}

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from neurotab.checks import require_number
-from neurotab.data.problem import Task
 from neurotab.engine.matrices import Matrix
 from neurotab.model.model import CHUNK_VALUES, Model
 from neurotab.network.graph import Graph
@@ -91,11 +90,9 @@ def shuffled_rises(
 
 
 def _error(model: Model, scores: Array, truth: Array) -> float:
-    spread = model.outputs.spread
-    if spread is None:
-        task = Task(model.target.kind, scores.shape[1], "cross_entropy")
-        return float(task.row_losses(scores, truth).mean() / truth.shape[1])
-    unit = np.where(spread > 0, spread, 1)
+    if model.target.kind != "regression":
+        return float(model.objective.row_losses(scores, truth).mean() / truth.shape[1])
+    unit = model.outputs.unit
     rmse = np.sqrt(np.mean(((model.outputs.values(scores) - truth) / unit) ** 2))
     return float(rmse * unit[0] if len(unit) == 1 else rmse)
 

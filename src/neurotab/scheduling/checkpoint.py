@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from neurotab.data.prepare import Prepared
@@ -16,9 +17,9 @@ from neurotab.files import FilePath, atomic_write
 from neurotab.formats.model_description import describe, rebuild
 from neurotab.formats.model_file import pack, unpack
 from neurotab.learners.base import Learner
-from neurotab.learners.net.job import Job, Trained
+from neurotab.learners.jobs import Job, Trained
 from neurotab.model.model import Model
-from neurotab.storage.disk import on_disk, spans
+from neurotab.storage.store import RowStore
 from neurotab.training.trainer import History
 
 RECORD = "checkpoint.json"
@@ -49,10 +50,8 @@ class Checkpoint:
         self._folder, self._prepared, problem = Path(folder), prepared, prepared.problem
         record = {
             "version of neurotab": metadata.version("neurotab"),
-            "data": _digest(
-                problem.rows, prepared.truth, prepared.encoding.to_json(), prepared.target
-            ),
-            "model or loss": _digest(learner, problem.task),
+            "data": _digest(problem.store, prepared.truth, prepared.encoding, prepared.target),
+            "model or loss": _digest(learner, str(problem.objective)),
             "weights or splits": _digest(problem.weights, problem.policy),
             "seed": seed,
             "time limit": time_limit,
@@ -75,32 +74,31 @@ class Checkpoint:
         problem, whole = job.problem, self._prepared.problem
         derived = [
             None if getattr(problem, name) is getattr(whole, name) else getattr(problem, name)
-            for name in ("rows", "task", "targets", "weights")
+            for name in ("store", "objective", "targets", "weights")
         ]
-        digest = _digest(job.net, job.scope.path, job.scope.seed, job.rows, job.held, derived)
+        digest = _digest(
+            job.learner, job.scope.path, job.scope.seed, job.rows, job.validation, derived
+        )
         return self._folder / f"{digest[:32]}.member"
 
     def load(self, file: Path) -> Trained | None:
         """None if it is not there, or is damaged and must be trained again."""
         try:
             description, arrays = unpack(file.read_bytes())
-            scores = arrays.pop("scores")
-            model = rebuild(description, arrays)
+            scores, training = arrays.pop("scores"), json.loads(description.pop("training"))
+            graph = rebuild(description, arrays).graph
         except (FileNotFoundError, NeurotabError, KeyError):
             return None
-        history = History(**json.loads(model.summary["history"]))
-        return Trained(model.graph, history, model.summary["seconds"], scores)
+        return Trained(graph, History(**training["history"]), training["seconds"], scores)
 
     def save(self, file: Path, trained: Trained) -> None:
-        prepared = self._prepared
-        # As text, which keeps an infinite loss.
-        history = json.dumps(asdict(trained.history), default=float)
-        summary = {"history": history, "seconds": trained.seconds}
-        dtype = prepared.problem.rows.dtype.name
-        model = Model(
-            prepared.encoding, prepared.target, trained.graph, prepared.outputs, dtype, summary
+        prepared, problem = self._prepared, self._prepared.problem
+        parts = prepared.encoding, prepared.target, trained.graph, prepared.outputs
+        description, arrays = describe(
+            Model(*parts, str(problem.objective), problem.store.dtype.name)
         )
-        description, arrays = describe(model)
+        training = {"history": asdict(trained.history), "seconds": trained.seconds}
+        description["training"] = json.dumps(training, default=float)  # as text, to keep infinities
         with atomic_write(file) as temporary:
             temporary.write_bytes(pack(description, arrays | {"scores": trained.scores}))
 
@@ -109,12 +107,17 @@ def _digest(*values: Any) -> str:
     digest = hashlib.sha256()
 
     def add(value: Any) -> None:
-        if is_sparse(value):
+        if isinstance(value, RowStore):
+            add(type(value).__name__)
+            for chunk in value.scan():
+                add(value.matrix[chunk])
+        elif is_sparse(value):
             add([value.shape, value.data, value.indices, value.indptr])
         elif isinstance(value, np.ndarray) and value.dtype != object and value.size:
-            add([value.shape, value.dtype.name, on_disk(value)])
-            for span in spans(np.atleast_1d(value)):
-                digest.update(np.ascontiguousarray(np.atleast_1d(value)[span]).data)
+            add([value.shape, value.dtype.name])
+            digest.update(np.ascontiguousarray(value).data)
+        elif isinstance(value, msgspec.Struct):
+            add(msgspec.structs.astuple(value))
         elif is_dataclass(value):
             add({f.name: getattr(value, f.name) for f in fields(value) if f.init})
         elif isinstance(value, dict):

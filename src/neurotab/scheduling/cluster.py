@@ -10,16 +10,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from neurotab.engine.matrices import Matrix
+from neurotab.checks import require_extra
 from neurotab.engine.threads import in_dask_task
 from neurotab.errors import NeurotabError
-from neurotab.learners.net.job import Job, Trained
+from neurotab.learners.jobs import Job, Trained
 from neurotab.scheduling import worker
-from neurotab.storage.disk import on_disk, spans
+from neurotab.storage.disk import DiskStore
+from neurotab.storage.store import RowStore
 from neurotab.training.watch import Watch
 
 POLL_SECONDS = 0.1
 WAIT_SECONDS = 60  # for a cluster that has no workers
+CONNECT_SECONDS = 10
 ATTEMPTS = 4  # at a job whose data is lost with the workers that held it
 
 _listeners: dict[str, Callable[[float], None]] = {}  # by task
@@ -35,6 +37,24 @@ def active_cluster() -> "Cluster | None":
     return None if client is None else Cluster(client)
 
 
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Inside, a fit goes to the Dask scheduler at this address."""
+    if address is None:
+        yield
+        return
+    require_extra("distributed", "cluster", "--cluster")
+    from distributed import Client
+    from joblib import parallel_config
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise NeurotabError(f"No Dask scheduler answers at {address}: {error}.") from None
+    with client, parallel_config(backend="dask"):
+        yield
+
+
 def _hear(event: tuple[float, tuple[str, float]]) -> None:
     task, share = event[1]
     if listener := _listeners.get(task):
@@ -47,7 +67,7 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client, self._lock = client, threading.Lock()
         self._sent: dict[int, tuple[object, list[Any]]] = {}  # by id, the thing kept alive with it
-        self._table: Matrix = None
+        self._table: RowStore | None = None
         self._clock = 0.0  # the scheduler's, less ours
 
     def cores(self) -> int:
@@ -59,7 +79,7 @@ class Cluster:
         return int(cores)
 
     @contextmanager
-    def holding(self, rows: Matrix) -> Iterator[None]:
+    def holding(self, rows: RowStore) -> Iterator[None]:
         """Inside, every worker has compiled and has the table."""
         try:
             self._prepare(rows)
@@ -69,7 +89,7 @@ class Cluster:
                 self._free(key)
             self._table = None
 
-    def _prepare(self, rows: Matrix) -> None:
+    def _prepare(self, rows: RowStore) -> None:
         from distributed import KilledWorker
 
         client, placed = self._client, {"allow_other_workers": True, "pure": False}
@@ -101,7 +121,7 @@ class Cluster:
             for attempt in range(ATTEMPTS):
                 # Dask itself moves the job of a worker that dies, if another has its data.
                 with suppress(CancelledError, CommClosedError):
-                    parcels = self._send(jobs), self._send(jobs[index].problem.rows)
+                    parcels = self._send(jobs), self._send(jobs[index].problem.store)
                     limits = (watch.deadline + self._clock, watch.threads)
                     future = self._client.submit(
                         worker.train, *parcels, index, *limits, task, key=f"{task}-{attempt}"
@@ -119,7 +139,7 @@ class Cluster:
 
     def forget(self, jobs: list[Job]) -> None:
         """Free the workers of these jobs, and of any matrix of theirs but the table."""
-        for thing in (jobs, *(job.problem.rows for job in jobs)):
+        for thing in (jobs, *(job.problem.store for job in jobs)):
             if thing is not self._table:
                 self._free(id(thing))
 
@@ -142,7 +162,7 @@ class Cluster:
         finally:
             future.release()  # a task that nobody waits for is cancelled, which the worker sees
 
-    def _send(self, thing: list[Job] | Matrix) -> Any:
+    def _send(self, thing: list[Job] | RowStore) -> Any:
         """The future of a copy on every worker, which is sent again only if it was lost."""
         with self._lock:
             futures = self._sent.get(id(thing), (None, []))[1]
@@ -152,14 +172,14 @@ class Cluster:
                 self._sent[id(thing)] = thing, futures
             return futures[0]
 
-    def _scatter(self, thing: list[Job] | Matrix) -> list[Any]:
+    def _scatter(self, thing: list[Job] | RowStore) -> list[Any]:
         def scatter(value: object) -> Any:
             return self._client.scatter([value], broadcast=True, hash=False)[0]
 
         if isinstance(thing, list):  # without their matrices, and still sharing their problems
-            bare = {job.problem: replace(job.problem, rows=None) for job in thing}
+            bare = {job.problem: replace(job.problem, store=None) for job in thing}  # type: ignore[arg-type]
             return [scatter(worker.Jobs([replace(j, problem=bare[j.problem]) for j in thing]))]
-        if not on_disk(thing):
+        if not isinstance(thing, DiskStore):
             return [scatter(thing)]
-        parts = [scatter(thing[span]) for span in spans(thing)]
-        return [scatter(worker.Parts([part.key for part in parts])), *parts]
+        chunks = [scatter(thing.matrix[chunk]) for chunk in thing.scan()]
+        return [scatter(worker.Chunks([chunk.key for chunk in chunks])), *chunks]

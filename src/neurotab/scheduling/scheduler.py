@@ -5,14 +5,12 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
-from neurotab.learners.base import Asks, T
-from neurotab.learners.net.job import Job, Trained
+from neurotab.learners.jobs import Asks, Job, T, Trained
 from neurotab.scheduling.checkpoint import Checkpoint
 from neurotab.scheduling.cluster import Cluster
-from neurotab.training.watch import Watch
+from neurotab.training.watch import Watch, side_by_side
 
 
 class Scheduler:
@@ -54,20 +52,7 @@ class Scheduler:
             left[job.scope.family] -= 1
             calls.append(partial(self._run, jobs, index, turns, self.threads // workers))
         self._finished, self._shares = self._finished + len(self._shares), [0.0] * len(jobs)
-        if workers == 1:
-            return [call() for call in calls]
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                futures = [pool.submit(call) for call in calls]
-                for future in futures:
-                    while not future.done():  # an endless wait could sleep through Ctrl-C
-                        wait([future], timeout=0.1)
-                    future.result()
-                return [future.result() for future in futures]
-            except BaseException:  # Ctrl-C too: the other jobs end at their next report
-                self._cancelled.set()
-                pool.shutdown(cancel_futures=True)
-                raise
+        return side_by_side(calls, workers, self._cancelled)
 
     def _run(self, jobs: list[Job], index: int, turns: int, threads: int) -> Trained | None:
         """`turns` is how many jobs of this family one worker has yet to do, this one included."""

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from neurotab.engine.cpu.compiler import entry_point
-from neurotab.engine.matrices import Matrix
-from neurotab.learners.net.job import Job, Trained
-from neurotab.network.nodes import Array
-from neurotab.storage.disk import store
+from neurotab.learners.jobs import Job, Trained
+from neurotab.storage.disk import DiskStore
+from neurotab.storage.store import RowStore
 from neurotab.training.watch import Cancelled, Watch
 
 TOPIC = "neurotab-progress"
@@ -29,25 +28,25 @@ class Jobs:
 
 
 @dataclass
-class Parts:
-    """A matrix larger than memory, as the keys of its parts, which Dask may spill to disk."""
+class Chunks:
+    """A matrix larger than memory, as the keys of its chunks, which Dask may spill to disk."""
 
     keys: list[str]
-    _rows: Array | None = None
+    _store: RowStore | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parts, (self.keys,)
+        return Chunks, (self.keys,)
 
-    def rows(self, worker: Any) -> Array:
+    def store(self, worker: Any) -> RowStore:
         """Joined once, in a file in the worker's own folder."""
         with _assembling:
-            if self._rows is None:
-                parts = (_part(worker, key) for key in self.keys)
-                self._rows = store(parts, worker.local_directory)
-            return self._rows
+            if self._store is None:
+                chunks = (_chunk(worker, key) for key in self.keys)
+                self._store = DiskStore.of(chunks, worker.local_directory)
+            return self._store
 
 
-def _part(worker: Any, key: str) -> Any:
+def _chunk(worker: Any, key: str) -> Any:
     from distributed import get_client
 
     return worker.data[key] if key in worker.data else fetched(get_client(), key)  # a late joiner
@@ -67,7 +66,7 @@ def compile_for(dtype: str) -> None:
 
 
 def train(
-    jobs: Jobs, rows: Matrix | Parts, index: int, deadline: float, threads: int, task: str
+    jobs: Jobs, rows: RowStore | Chunks, index: int, deadline: float, threads: int, task: str
 ) -> Trained | None:
     """`deadline` is on the scheduler's clock. Gives None only if nobody waits for the result."""
     from distributed import get_worker
@@ -83,7 +82,7 @@ def train(
             reported = time.time()
             worker.log_event(TOPIC, (task, share))
 
-    problem = replace(job.problem, rows=rows.rows(worker) if isinstance(rows, Parts) else rows)
+    problem = replace(job.problem, store=rows.store(worker) if isinstance(rows, Chunks) else rows)
     threads = min(threads, worker.state.nthreads)
     watch = Watch(deadline - worker.scheduler_delay, threads, on_progress=report)
     try:

@@ -3,9 +3,9 @@
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.encoding import Encoding
 from neurotab.tables.encoding.layout import Layout
-from neurotab.tables.frames.table import as_table, column_names, row_count, take_rows
+from neurotab.tables.frames.table import as_table, column_names, row_count, take_columns, take_rows
 from neurotab.tables.io.reading import read_file, read_table
-from neurotab.tables.io.request import Chunk
+from neurotab.tables.io.table_file import Chunk, TableFile
 from neurotab.tables.io.writing import check_output, write_table
 from neurotab.tables.names import find_column
 from neurotab.tables.parsing.spelling import Reading
@@ -25,6 +25,7 @@ __all__ = [
     "Encoding",
     "Layout",
     "Reading",
+    "TableFile",
     "Target",
     "as_table",
     "check_output",
@@ -36,6 +37,7 @@ __all__ = [
     "read_table",
     "row_count",
     "shuffled_dates_note",
+    "take_columns",
     "take_rows",
     "target_gaps",
     "target_marker_problems",

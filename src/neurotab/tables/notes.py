@@ -1,11 +1,16 @@
 """Notes that count something, and can be added up over the chunks of a long file."""
 
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
+from neurotab.errors import NeurotabWarning
 from neurotab.messages import listed
 
 _EXAMPLES = 3
+
+Notify = Callable[[Iterable[str]], None]  # takes notes for the user
 
 
 class CountedNote(str):
@@ -53,3 +58,25 @@ class Notes:
 
     def lines(self) -> list[str]:
         return list(self._by_subject.values())
+
+
+@contextmanager
+def gathered_notes(notify: Notify) -> Iterator[Notes]:
+    """Adds up the notes on a file's chunks, and passes them on at the end or before an error."""
+    notes = Notes()
+    try:
+        yield notes
+    except BrokenPipeError:  # which ends quietly
+        notes = Notes()
+        raise
+    finally:
+        notify(notes.lines())
+
+
+@contextmanager
+def warned_notes() -> Iterator[Notify]:
+    """For a public function: each note becomes a warning to its caller."""
+    notes = Notes()
+    yield notes.add
+    for note in notes.lines():
+        warnings.warn(str(note), NeurotabWarning, stacklevel=4)

@@ -13,7 +13,7 @@ from neurotab.engine.runner import Runner
 from neurotab.errors import NeurotabError
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
-from neurotab.storage.interleaving import nearby, thinned
+from neurotab.storage.store import RowStore
 from neurotab.training.batches import Batches
 from neurotab.training.descent import SCHEDULES, Descent
 from neurotab.training.trainer import History, Trainer, mean_loss, steps_per_call
@@ -31,11 +31,15 @@ RETRIES = 40
 class TrainingData:
     """The data of a fit, and the numbers of the rows to train and to validate on."""
 
-    inputs: Matrix
+    store: RowStore
     side: Array
     training: Array
     validation: Array | None = None
     crossed: Array | None = None  # for `CalibratedLoss` to fill, if it is used
+
+    @property
+    def inputs(self) -> Matrix:
+        return self.store.matrix
 
 
 def descend(
@@ -71,13 +75,13 @@ def _attempt(
     runner = trainer.runner(Rule[descent.optimizer], rows.inputs, rows.side, watch.threads)
     scorer = trainer.runner(None, rows.inputs, rows.side, watch.threads)
     random = np.random.default_rng(seed) if descent.shuffle else None
-    batches = Batches(rows.training, descent.batch_size, random, rows.inputs)
+    batches = Batches(rows.training, descent.batch_size, random, rows.store)
     planned = total = max(
         math.ceil(descent.epochs * batches.per_epoch - 1e-9), descent.min_steps, 1
     )
     most = MOST_RECORDS if rows.validation is None else MOST_CHECKS
     call = steps_per_call(runner, batches.size)
-    sample = nearby(rows.inputs, rows.training, SAMPLE_ROWS)
+    sample = rows.store.nearby(rows.training, SAMPLE_ROWS)
     sample = sample[:: max(1, len(sample) // SAMPLE_ROWS)]
     ceiling = BLOW_UP * (abs(mean_loss(scorer, rows.side, sample)) + 1)
     validation_loss = _validation_loss(trainer, scorer, rows, descent)
@@ -127,5 +131,5 @@ def _attempt(
         trainer.weights[:] = best
         return history
     history.best_epoch = history.epochs[-1]
-    history.loss = mean_loss(scorer, rows.side, thinned(rows.inputs, rows.training, 50_000))
+    history.loss = mean_loss(scorer, rows.side, rows.store.sample(rows.training, 50_000))
     return history if history.loss < ceiling else None

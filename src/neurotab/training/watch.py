@@ -3,8 +3,12 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Cancelled(Exception):
@@ -29,3 +33,23 @@ class Watch:
 
     def seconds_left(self) -> float:
         return self.deadline - time.time()
+
+
+def side_by_side(
+    fits: Sequence[Callable[[], T]], workers: int, cancelled: threading.Event
+) -> list[T]:
+    """After an error or Ctrl-C, `cancelled` ends the other fits at their next report."""
+    if workers == 1:
+        return [fit() for fit in fits]
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            futures = [pool.submit(fit) for fit in fits]
+            for future in futures:
+                while not future.done():  # an endless wait could sleep through Ctrl-C
+                    wait([future], timeout=0.1)
+                future.result()
+            return [future.result() for future in futures]
+        except BaseException:
+            cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            raise

@@ -114,5 +114,5 @@ def uniform(_: Any, pointer: Any, counter: Any) -> Any:
 
 for _module in (activations, losses, updates):
     for _, _formula in inspect.getmembers(_module, inspect.isfunction):
-        if _formula.__module__ == _module.__name__:
+        if _formula.__module__ == _module.__name__ and _formula is not losses.require_targets:
             inlined(_formula)

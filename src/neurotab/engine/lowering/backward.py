@@ -1,6 +1,6 @@
 """Derives the backward pass from the forward one: each node's delta, then its weights' gradient."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from neurotab.engine.lowering.forward import Forward
@@ -20,8 +20,8 @@ def nodes_with_deltas(graph: Graph, wanted: Collection[str]) -> set[str]:
     """The `wanted` nodes and all through which a change in them reaches further."""
     found = set(wanted)
     for name, node in graph.nodes.items():
-        reads_codes = isinstance(node, nodes.OneHot | nodes.Lookup)
-        if not reads_codes and found.intersection(node.sources):
+        reached = not found.isdisjoint(node.sources)
+        if reached and nodes.rule_for(TO_SOURCES, name, node, "backward pass") is not None:
             found.add(name)
     return found
 
@@ -64,9 +64,11 @@ class Backward:
         delta = self._delta(name, node)
         if delta is None or not node.sources:
             return
-        self._to_sources(name, node, delta)
+        if to_sources := nodes.rule_for(TO_SOURCES, name, node, "backward pass"):
+            to_sources(self, name, node, delta)
         if self.rule is not None and node.learned and node.pace:
-            self._to_weights(name, node, delta)
+            source = self.forward.outputs.get(node.sources[0])  # None for sparse rows
+            nodes.rule_for(TO_WEIGHTS, name, node, "gradient")(self, name, node, source, delta)
 
     def _delta(self, name: str, node: nodes.Node) -> Slot | None:
         forward, width = self.forward, self.graph.widths[name]
@@ -88,58 +90,54 @@ class Backward:
         self.deltas[name] = delta
         return delta
 
-    def _to_sources(self, name: str, node: nodes.Node, delta: Slot) -> None:
-        forward, source, width = self.forward, node.sources[0], self.graph.widths[name]
-        weight = forward.offset(name, "weight")
-        match node:
-            case nodes.Dense():
-                sizes: Draft = {"inputs": self.graph.widths[source], "width": width}
-                self.send(source, Op.DENSE_BACK, source=delta, weight=weight, **sizes)
-            case nodes.Scale():
-                self.send(source, Op.SCALE, source=delta, weight=weight, width=width)
-            case nodes.Dropout() if name in forward.masks:
-                self.send(source, Op.MULTIPLY, source=delta, other=forward.masks[name], width=width)
-            case nodes.Curves():
-                fields = forward.curve_fields(name, node)
-                numbers = forward.outputs[source]
-                self.send(source, Op.CURVES_BACK, source=delta, other=numbers, **fields)
-            case nodes.Sum() | nodes.Concat() | nodes.Take() | nodes.Dropout():
-                for origin, start, place, size, factor in forward.copies(node):
-                    whole = size == self.graph.widths[origin]
-                    fields = {"source": delta + place, "width": size, "value": factor}
-                    self.send(origin, Op.COPY, start, whole, **fields)
+    def _dense(self, name: str, node: nodes.Dense, delta: Slot) -> None:
+        (inputs, width), weight = node.weight.shape, self.forward.offset(name, "weight")
+        sizes: Draft = {"inputs": inputs, "width": width}
+        self.send(node.sources[0], Op.DENSE_BACK, source=delta, weight=weight, **sizes)
+
+    def _scale(self, name: str, node: nodes.Scale, delta: Slot) -> None:
+        weight = self.forward.offset(name, "weight")
+        self.send(node.sources[0], Op.SCALE, source=delta, weight=weight, width=len(node.weight))
+
+    def _curves(self, name: str, node: nodes.Curves, delta: Slot) -> None:
+        numbers, fields = (
+            self.forward.outputs[node.sources[0]],
+            self.forward.curve_fields(name, node),
+        )
+        self.send(node.sources[0], Op.CURVES_BACK, source=delta, other=numbers, **fields)
+
+    def _copied(self, name: str, node: nodes.Node, delta: Slot) -> None:
+        if mask := self.forward.masks.get(name):
+            width = self.graph.widths[name]
+            return self.send(node.sources[0], Op.MULTIPLY, source=delta, other=mask, width=width)
+        for origin, start, place, size, factor in self.forward.copies(node):
+            whole = size == self.graph.widths[origin]
+            self.send(origin, Op.COPY, start, whole, source=delta + place, width=size, value=factor)
 
     def _task(self, op: Op, node: nodes.Node, first: int, size: int, **fields: Any) -> None:
         rule = Rule.adam if self.rule == Rule.muon else self.rule
         defaults = {"op": op, "rule": rule, "value": node.pace, "decayed": True, "weight": first}
         self.tasks.append(defaults | {"first": first, "size": size} | fields)
 
-    def _to_weights(self, name: str, node: nodes.Node, delta: Slot) -> None:
-        forward, width = self.forward, self.graph.widths[name]
-        source = forward.outputs.get(node.sources[0])  # None for sparse rows
-        fields: Draft
-        match node:
-            case nodes.Dense():
-                self._dense_tasks(name, node, source, delta)
-            case nodes.Scale():
-                fields = {"source": source, "other": delta, "width": width}
-                self._task(Op.UNIT_GRADIENT, node, forward.offset(name, "weight"), width, **fields)
-                if node.bias is not None:
-                    fields |= {"code": True, "decayed": False}
-                    self._task(
-                        Op.UNIT_GRADIENT, node, forward.offset(name, "bias"), width, **fields
-                    )
-            case nodes.Lookup():
-                assert source is not None
-                for column, fields in enumerate(forward.lookup_fields(name, node)):
-                    fields |= {"source": source + column, "other": delta + column * fields["width"]}
-                    size = fields["inputs"] * fields["width"]
-                    self._task(Op.LOOKUP_GRADIENT, node, fields["weight"], size, **fields)
-            case nodes.Curves():
-                first = forward.offset(name, node.learned[0])
-                size = forward.offset(name, "mix") + node.mix.size - first
-                fields = forward.curve_fields(name, node) | {"source": source, "other": delta}
-                self._task(Op.CURVES_GRADIENT, node, first, size, **fields)
+    def _scale_tasks(self, name: str, node: nodes.Scale, source: Slot, delta: Slot) -> None:
+        for field, array in node.arrays().items():
+            fields: Draft = {"source": source, "other": delta, "width": array.size}
+            fields |= {"code": field == "bias", "decayed": field != "bias"}
+            self._task(
+                Op.UNIT_GRADIENT, node, self.forward.offset(name, field), array.size, **fields
+            )
+
+    def _lookup_tasks(self, name: str, node: nodes.Lookup, source: Slot, delta: Slot) -> None:
+        for column, fields in enumerate(self.forward.lookup_fields(name, node)):
+            fields |= {"source": source + column, "other": delta + column * fields["width"]}
+            size = fields["inputs"] * fields["width"]
+            self._task(Op.LOOKUP_GRADIENT, node, fields["weight"], size, **fields)
+
+    def _curves_tasks(self, name: str, node: nodes.Curves, source: Slot, delta: Slot) -> None:
+        first = self.forward.offset(name, node.learned[0])
+        size = self.forward.offset(name, "mix") + node.mix.size - first
+        fields = self.forward.curve_fields(name, node) | {"source": source, "other": delta}
+        self._task(Op.CURVES_GRADIENT, node, first, size, **fields)
 
     def _dense_tasks(self, name: str, node: nodes.Dense, source: Slot | None, delta: Slot) -> None:
         forward, op, (inputs, width) = self.forward, Op.DENSE_GRADIENT, node.weight.shape
@@ -160,3 +158,20 @@ class Backward:
             count = min(chunk, inputs - start)
             place = (first + start * width, count * width)
             self._task(op, node, *place, source=source + start, inputs=count, **fields)
+
+
+# Each sends a node's delta on to its sources. Nothing passes back through codes.
+TO_SOURCES: dict[type[nodes.Node], Callable[[Backward, str, Any, Slot], None] | None] = {
+    nodes.Dense: Backward._dense,
+    nodes.Scale: Backward._scale,
+    **dict.fromkeys((nodes.Waves, nodes.Ramps), Backward._curves),
+    **dict.fromkeys((nodes.Sum, nodes.Concat, nodes.Take, nodes.Dropout), Backward._copied),
+    **dict.fromkeys((nodes.OneHot, nodes.Lookup)),
+}
+# Each adds the tasks that sum the gradient of a node's weights.
+TO_WEIGHTS: dict[type[nodes.Node], Callable[[Backward, str, Any, Any, Slot], None]] = {
+    nodes.Dense: Backward._dense_tasks,
+    nodes.Scale: Backward._scale_tasks,
+    nodes.Lookup: Backward._lookup_tasks,
+    **dict.fromkeys((nodes.Waves, nodes.Ramps), Backward._curves_tasks),
+}

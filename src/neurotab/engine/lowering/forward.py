@@ -1,6 +1,6 @@
 """Lowers each node of a graph to the steps of its forward pass."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from neurotab.engine.lowering.slots import Block, Draft, Slot
@@ -70,42 +70,53 @@ class Forward:
         self.step(Op.ACTIVATE, code=Activation[node.activation], **fields)
 
     def _net(self, name: str, node: nodes.Node, width: int) -> Slot:
-        if isinstance(node, nodes.Input):
-            return self.gather(width)
-        weights = {"weight": self.offset(name, "weight"), "bias": self.offset(name, "bias")}
-        if self.sparse_input in node.sources:
-            if not isinstance(node, nodes.Dense):
-                raise NeurotabError(f"Node {name!r} reads sparse rows, as only a dense layer can.")
-            return self.result(Op.SPARSE_DENSE, width, other=Slot(Block(STRIP)), **weights)
+        if self.sparse_input not in node.sources:
+            return nodes.rule_for(NETS, name, node, "forward pass")(self, name, node, width)
+        if not isinstance(node, nodes.Dense):
+            raise NeurotabError(f"Node {name!r} reads sparse rows, as only a dense layer can.")
+        return self.result(Op.SPARSE_DENSE, width, other=Slot(Block(STRIP)), **self._weights(name))
 
-        source, inputs = self.outputs[node.sources[0]], self.graph.widths[node.sources[0]]
-        match node:
-            case nodes.Dense():
-                return self.result(Op.DENSE, width, source=source, inputs=inputs, **weights)
-            case nodes.Scale():
-                return self.result(Op.SCALE, width, source=source, **weights)
-            case nodes.Dropout():
-                mask = self.masks[name] = Slot(Block(width))
-                rate = {"value": node.rate, "code": node.rescale, "offset": len(self.steps)}
-                return self.result(Op.DROPOUT, width, source=source, other=mask, **rate)
+    def _weights(self, name: str) -> Draft:
+        return {"weight": self.offset(name, "weight"), "bias": self.offset(name, "bias")}
 
+    def _dense(self, name: str, node: nodes.Dense, width: int) -> Slot:
+        source, inputs = self.outputs[node.sources[0]], len(node.weight)
+        return self.result(Op.DENSE, width, source=source, inputs=inputs, **self._weights(name))
+
+    def _scale(self, name: str, node: nodes.Scale, width: int) -> Slot:
+        source = self.outputs[node.sources[0]]
+        return self.result(Op.SCALE, width, source=source, **self._weights(name))
+
+    def _dropout(self, name: str, node: nodes.Dropout, width: int) -> Slot:
+        source, self.masks[name] = self.outputs[node.sources[0]], Slot(Block(width))
+        rate = {"value": node.rate, "code": node.rescale, "offset": len(self.steps)}
+        return self.result(Op.DROPOUT, width, source=source, other=self.masks[name], **rate)
+
+    def _curves(self, name: str, node: nodes.Curves, width: int) -> Slot:
+        source, net = self.outputs[node.sources[0]], Slot(Block(width))
+        self.step(Op.CURVES, source=source, target=net, **self.curve_fields(name, node))
+        return net
+
+    def _one_hot(self, name: str, node: nodes.OneHot, width: int) -> Slot:
+        source, net = self.outputs[node.sources[0]], Slot(Block(width))
+        for column, (start, size) in enumerate(ranges(node.sizes)):
+            slots = {"source": source + column, "target": net + start}
+            self.step(Op.ONE_HOT, width=size, offset=node.first, **slots)
+        return net
+
+    def _lookup(self, name: str, node: nodes.Lookup, width: int) -> Slot:
+        source, net = self.outputs[node.sources[0]], Slot(Block(width))
+        for column, fields in enumerate(self.lookup_fields(name, node)):
+            target = net + column * fields["width"]
+            self.step(Op.LOOKUP, source=source + column, target=target, **fields)
+        return net
+
+    def _copied(self, name: str, node: nodes.Node, width: int) -> Slot:
         net = Slot(Block(width))
-        match node:
-            case nodes.Curves():
-                self.step(Op.CURVES, source=source, target=net, **self.curve_fields(name, node))
-            case nodes.OneHot():
-                for column, (start, size) in enumerate(ranges(node.sizes)):
-                    slots = {"source": source + column, "target": net + start}
-                    self.step(Op.ONE_HOT, width=size, offset=node.first, **slots)
-            case nodes.Lookup():
-                for column, fields in enumerate(self.lookup_fields(name, node)):
-                    target = net + column * fields["width"]
-                    self.step(Op.LOOKUP, source=source + column, target=target, **fields)
-            case _:
-                for index, (origin, start, place, size, factor) in enumerate(self.copies(node)):
-                    slots = {"source": self.outputs[origin] + start, "target": net + place}
-                    add = isinstance(node, nodes.Sum) and index > 0
-                    self.step(Op.COPY, width=size, value=factor, add=add, **slots)
+        for index, (origin, start, place, size, factor) in enumerate(self.copies(node)):
+            slots = {"source": self.outputs[origin] + start, "target": net + place}
+            add = isinstance(node, nodes.Sum) and index > 0
+            self.step(Op.COPY, width=size, value=factor, add=add, **slots)
         return net
 
     def curve_fields(self, name: str, node: nodes.Curves) -> Draft:
@@ -138,6 +149,19 @@ class Forward:
         else:
             for source, (place, size) in zip(node.sources, ranges(widths), strict=True):
                 yield source, 0, place, size, 1
+
+
+# Each adds the steps that give a node's net input.
+NETS: dict[type[nodes.Node], Callable[[Forward, str, Any, int], Slot]] = {
+    nodes.Input: lambda forward, name, node, width: forward.gather(width),
+    nodes.Dense: Forward._dense,
+    nodes.Scale: Forward._scale,
+    nodes.Dropout: Forward._dropout,
+    nodes.OneHot: Forward._one_hot,
+    nodes.Lookup: Forward._lookup,
+    **dict.fromkeys((nodes.Waves, nodes.Ramps), Forward._curves),
+    **dict.fromkeys((nodes.Sum, nodes.Concat, nodes.Take), Forward._copied),
+}
 
 
 def ranges(sizes: Collection[int]) -> Iterator[tuple[int, int]]:

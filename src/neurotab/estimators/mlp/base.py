@@ -17,6 +17,7 @@ from neurotab.estimators.mlp.layers import Kind, Layers, chain, starting_arrays
 from neurotab.files import FilePath
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
+from neurotab.storage.store import RowStore
 from neurotab.training.descent import Descent
 from neurotab.training.epochs import TrainingData
 from neurotab.training.lbfgs import converge
@@ -106,7 +107,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         trainer = self._layers.trainer
         side = np.empty((len(targets), targets.shape[1] + 1), trainer.state.dtype)
         side[:, :-1], side[:, -1] = targets, 1 if weights is None else weights
-        rows = TrainingData(X, side, np.arange(len(side)))
+        rows = TrainingData(RowStore(X), side, np.arange(len(side)))
         # scikit-learn reports the mean of the outputs' squared errors, and descends their sum.
         loss_share = 1 / outputs if unit == "identity" else 1.0
         try:
@@ -231,7 +232,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
                 outputs, targets, None if weights is None else weights[held]
             )
 
-        return TrainingData(rows.inputs, rows.side, training), score
+        return TrainingData(rows.store, rows.side, training), score
 
     def __getstate__(self) -> dict[str, Any]:
         """Views do not survive pickling, so they are left out and made again."""

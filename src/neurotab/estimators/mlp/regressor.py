@@ -8,8 +8,9 @@ from sklearn.metrics import r2_score
 
 from neurotab.checks import require_choice
 from neurotab.engine.matrices import is_sparse
-from neurotab.errors import NeurotabError
 from neurotab.estimators.mlp.base import MLP
+from neurotab.estimators.mlp.layers import LOSSES
+from neurotab.network.losses import require_targets
 from neurotab.network.nodes import Array
 
 OUTPUT_UNITS = {"squared_error": "identity", "poisson": "exp"}
@@ -91,8 +92,7 @@ class MLPRegressor(RegressorMixin, MLP):  # type: ignore[misc]
         targets = (y.toarray() if is_sparse(y) else y).reshape(y.shape[0], -1)
         if targets.dtype.kind not in "biuf":
             targets = targets.astype(np.float64)
-        if self.loss == "poisson" and targets.min() < 0:
-            raise NeurotabError("The Poisson loss needs targets of at least 0.")
+        require_targets(LOSSES[OUTPUT_UNITS[self.loss]], targets, "The target")
         return targets, targets.shape[1], OUTPUT_UNITS[self.loss]
 
     def _validation_score(self, outputs: Array, targets: Array, weights: Array | None) -> float:

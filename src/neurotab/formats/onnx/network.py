@@ -71,12 +71,11 @@ def trace_graph(graph: Graph, rows: Tensor) -> Value:
     column, several = 0, len(graph.inputs) > 1
     for name, node in graph.nodes.items():
         width, sources = graph.widths[name], [values[source] for source in node.sources]
-        if type(node) not in NET_INPUTS:
-            raise NeurotabError(f"Node {name!r} is a {type(node).__name__}, which has no export.")
+        rule = nodes.rule_for(NET_INPUTS, name, node, "export")
         if isinstance(node, nodes.Input):
             sources = [rows[:, range(column, column + width)] if several else rows]
             column += width
-        values[name] = _activated(node.activation, NET_INPUTS[type(node)](node, *sources), width)
+        values[name] = _activated(node.activation, rule(node, *sources), width)
     return values[graph.outputs[0]]
 
 

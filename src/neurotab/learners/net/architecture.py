@@ -2,24 +2,22 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from neurotab.data.problem import Problem, Task
+from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
-from neurotab.learners.base import new_graph
+from neurotab.learners.combining import add_affine
 from neurotab.learners.net.features import STATISTICS, add_features
+from neurotab.learners.net.parameters import NetParameters
 from neurotab.learners.net.target_encoding import TargetEncoding
+from neurotab.model.model import new_graph
+from neurotab.model.objective import OBJECTIVES, CrossEntropy, Objective, Quantile, Squared
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
-from neurotab.network.losses import Term
+from neurotab.network.losses import Term, require_targets
 from neurotab.network.nodes import Array
-from neurotab.storage.disk import on_disk, store_beside
 from neurotab.training.initialisers import initial_weights
-
-if TYPE_CHECKING:
-    from neurotab.learners.net.net import Net
 
 OUTPUT = "output"
 MOST_WEIGHTS = 200_000_000
@@ -32,12 +30,12 @@ class Network:
     graph: Graph
     term: Term
     side: Array  # (n, any statistics + targets + 1), the last column being the row's weight
-    task: Task
+    objective: Objective
     unit: tuple[Array | float, Array | float] | None  # score = factor·output + shift, unless None
     encoding: TargetEncoding | None
 
     def finish(self, trained: Graph) -> Graph:
-        found, kind = dict(trained.nodes), self.task.kind
+        found, kind = dict(trained.nodes), self.objective.kind
         if self.encoding:
             table = self.encoding.table.astype(self.side.dtype)
             found[STATISTICS] = nodes.Lookup(("counted_codes",), table, self.encoding.sizes, pace=0)
@@ -59,18 +57,6 @@ class Network:
         return graph.upto([name])
 
 
-def add_affine(
-    graph: Graph,
-    name: str,
-    source: str,
-    factor: Array | float,
-    shift: Array | float,
-    activation: str = "identity",
-) -> str:
-    arrays = (np.full(graph.widths[source], value, float) for value in (factor, shift))
-    return graph.add(name, nodes.Scale((source,), *arrays, activation=activation, pace=0))
-
-
 def add_logits(graph: Graph, probabilities: str, kind: str) -> str:
     """Scores whose softmax or sigmoid gives these probabilities back."""
     log = graph.add(f"log_{probabilities}", nodes.Sum((probabilities,), activation="log"))
@@ -80,12 +66,14 @@ def add_logits(graph: Graph, probabilities: str, kind: str) -> str:
     return graph.add(f"logit_{probabilities}", nodes.Sum((log, log_rest), (1, -1)))
 
 
-def assemble(net: "Net", problem: Problem, rows: Array, random: np.random.Generator) -> Network:
-    task, graph = problem.task, new_graph(problem.rows.shape[1])
-    term, activation = loss_and_output(net, task)
+def assemble(
+    net: NetParameters, problem: Problem, rows: Array, random: np.random.Generator
+) -> Network:
+    objective, graph = problem.objective, new_graph(problem.store.matrix.shape[1])
+    term, activation = loss_and_output(NetParameters() if problem.residual else net, objective)
     targets, unit = _targets(net, problem, rows, term, activation)
     features, encoding = add_features(graph, net, problem, rows, random)
-    widths = [graph.widths[features], *net.layers, task.width]
+    widths = [graph.widths[features], *net.layers, objective.width]
     if (size := sum(a * b for a, b in pairwise(widths))) > MOST_WEIGHTS:
         raise NeurotabError(f"The network has {size:,} weights and the limit is {MOST_WEIGHTS:,}.")
 
@@ -102,71 +90,69 @@ def assemble(net: "Net", problem: Problem, rows: Array, random: np.random.Genera
             name = graph.add(f"dropout{index}", nodes.Dropout((name,), net.dropout))
     if net.skip and net.hidden:
         name = graph.add("skip", nodes.Concat((name, features)))
-    output = dense(name, task.width, activation, 0.3 if net.hidden else 0)
-    if net.init == "auto" and term.loss == "cross_entropy" and net.bias:
+    output = dense(name, objective.width, activation, 0.3 if net.hidden else 0)
+    if net.init == "auto" and term.loss == CrossEntropy.name and net.bias:
         output = replace(output, bias=problem.constant_scores(rows))
     graph.outputs = (graph.add(OUTPUT, output),)
 
     columns = [*([encoding.values] if encoding else []), targets, problem.weights[:, None]]
-    return Network(graph, term, _side(problem, columns), task, unit, encoding)
+    return Network(graph, term, _side(problem, columns), objective, unit, encoding)
 
 
 def _side(problem: Problem, columns: list[Array]) -> Array:
-    """The columns side by side. If the rows are on disk, so are these."""
-    if not on_disk(problem.rows):
-        return np.hstack(columns, dtype=problem.rows.dtype)
-    parts = (
-        np.hstack([column[part] for column in columns], dtype=problem.rows.dtype)
-        for part in problem.policy.stretches(len(problem.rows))
+    """The columns side by side, kept where the rows are."""
+    return problem.store.beside(
+        np.hstack([column[chunk] for column in columns], dtype=problem.store.dtype)
+        for chunk in problem.policy.chunks(len(problem.store))
     )
-    return store_beside(problem.rows, parts)
 
 
-def loss_and_output(net: "Net", task: Task) -> tuple[Term, str]:
-    if task.residual:
-        return Term(OUTPUT), "identity"
-    regression, activation = task.kind == "regression", net.output_activation
-    natural = "softmax" if task.kind == "multiclass" else "sigmoid"
-    loss, quantile = (task.loss, task.quantile) if net.loss == "auto" else (net.loss, net.quantile)
-    if net.loss == "auto" and activation not in ("auto", "exp" if loss == "poisson" else natural):
-        loss = "quantile" if loss == "quantile" else "squared"
-    if loss == "cross_entropy" if regression else loss in ("poisson", "quantile"):
-        task_name = "regression" if regression else "classification"
-        raise NeurotabError(f"The {loss} loss does not apply to {task_name}.")
+def loss_and_output(net: NetParameters, objective: Objective) -> tuple[Term, str]:
+    regression, activation = objective.kind == "regression", net.output_activation
+    own = objective
+    if net.loss != "auto":
+        own = OBJECTIVES[net.loss](objective.kind, objective.width, net.quantile)
+    elif activation not in ("auto", objective.output_unit) and not isinstance(own, Quantile):
+        own = Squared(objective.kind, objective.width)
+    if isinstance(own, CrossEntropy) == regression and not isinstance(own, Squared):
+        task = "regression" if regression else "classification"
+        raise NeurotabError(f"The {own.name} loss does not apply to {task}.")
     if activation == "auto":
-        activation = "exp" if loss == "poisson" else "identity" if regression else natural
-    if activation == "softmax" and task.width == 1:
+        activation = (own if regression else objective).output_unit
+    if activation == "softmax" and objective.width == 1:
         if regression:
             raise NeurotabError("A lone softmax unit always gives 1, so it cannot fit a number.")
         activation = "sigmoid"  # softmax over two classes
-    indexed = task.kind == "multiclass" and activation not in ("bipolar", "tanh")
-    return Term(OUTPUT, loss, quantile, indexed), activation
+    indexed = objective.kind == "multiclass" and activation not in ("bipolar", "tanh")
+    return Term(OUTPUT, own.name, own.quantile, indexed), activation
 
 
-def class_targets(task: Task, classes: Array, activation: str) -> Array:
+def class_targets(objective: Objective, classes: Array, activation: str) -> Array:
     """Units that range over ±1 are trained towards ±1, and the rest read the class indices."""
-    return 2 * task.dense(classes) - 1 if activation in ("bipolar", "tanh") else classes
+    return 2 * objective.dense(classes) - 1 if activation in ("bipolar", "tanh") else classes
 
 
 def _targets(
-    net: "Net", problem: Problem, rows: Array, term: Term, activation: str
+    net: NetParameters, problem: Problem, rows: Array, term: Term, activation: str
 ) -> tuple[Array, tuple[Array | float, Array | float] | None]:
     """What the output units are trained towards, and for numbers the way back to scores."""
-    task, targets = problem.task, problem.targets
-    if task.kind != "regression":
-        return class_targets(task, targets, activation), None
+    objective, targets = problem.objective, problem.targets
+    if objective.kind != "regression":
+        return class_targets(objective, targets, activation), None
     if activation == "identity" and net.scaling != "none":
         return targets, None
     # The outputs are to be (value − origin)/unit.
-    values = task.centre + task.spread * targets
+    values = problem.centre + problem.spread * targets
     origin: Array | float = 0.0
     unit: Array | float = 1.0
-    if term.loss == "poisson" and values.min() < -1e-9 * np.max(task.spread):
-        raise NeurotabError("The poisson loss needs a target that is never negative.")
+    require_targets(term.loss, values + 1e-9 * np.max(problem.spread), "The target")
     if net.scaling != "none" and activation in LOGIT_FACTORS:  # keep clear of the units' limits
         low, span = values[rows].min(axis=0), np.maximum(np.ptp(values[rows], axis=0), 1e-300)
         unit = span / (0.8 if activation == "sigmoid" else 1.6)
         origin = low - unit * (0.1 if activation == "sigmoid" else -0.8)
     elif net.scaling != "none":
         unit = np.maximum(np.abs(values[rows]).mean(axis=0), 1e-300)
-    return (values - origin) / unit, (unit / task.spread, (origin - task.centre) / task.spread)
+    return (values - origin) / unit, (
+        unit / problem.spread,
+        (origin - problem.centre) / problem.spread,
+    )

@@ -1,21 +1,16 @@
 """The nodes between a network's encoded rows and its first layer."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
+from neurotab.learners.net.parameters import NetParameters
 from neurotab.learners.net.target_encoding import TargetEncoding
 from neurotab.model.model import ROWS
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import CURVE_OUTPUTS, Array
-from neurotab.storage.interleaving import thinned
 from neurotab.training.scaling import scaling_of
-
-if TYPE_CHECKING:
-    from neurotab.learners.net.net import Net
 
 STATISTICS = "statistics"  # an input while training, and a lookup afterwards
 SAMPLE_ROWS = 100_000  # for a column's mean, spread or range
@@ -26,11 +21,11 @@ INPUT_SCALE_PACE = 4.0
 
 
 def add_features(
-    graph: Graph, net: "Net", problem: Problem, rows: Array, random: np.random.Generator
+    graph: Graph, net: NetParameters, problem: Problem, rows: Array, random: np.random.Generator
 ) -> tuple[str, TargetEncoding | None]:
     """Returns the node that the first layer reads, and the target encoding if there is one."""
     layout = problem.layout
-    if is_sparse(problem.rows):
+    if is_sparse(problem.store.matrix):
         return ROWS, None
     first_code = layout.numbers + layout.flags
     levels = dict(enumerate(layout.levels, first_code))
@@ -76,28 +71,28 @@ def _joined(graph: Graph, name: str, sources: list[str]) -> str:
     return sources[0] if len(sources) == 1 else graph.add(name, nodes.Concat(tuple(sources)))
 
 
-def _scaled(graph: Graph, net: "Net", problem: Problem, rows: Array, numbers: str) -> str:
+def _scaled(graph: Graph, net: NetParameters, problem: Problem, rows: Array, numbers: str) -> str:
     """The encoded numbers are u = (x − median)/IQR, so each scaling is a function of u."""
     layout = problem.layout
     if net.scaling == "robust":
         return graph.add("scaled", nodes.Sum((numbers,), activation="squash"))
     if net.scaling == "none":
         return graph.add("scaled", nodes.Scale((numbers,), layout.spread, layout.centre, pace=0))
-    sample = problem.rows[thinned(problem.rows, rows, SAMPLE_ROWS), : layout.numbers]
+    sample = problem.store.matrix[problem.store.sample(rows, SAMPLE_ROWS), : layout.numbers]
     return graph.add("scaled", nodes.Scale((numbers,), *scaling_of(sample, net.scaling), pace=0))
 
 
 def _number_embeddings(
     graph: Graph,
-    net: "Net",
+    net: NetParameters,
     problem: Problem,
     rows: Array,
     sources: tuple[str, str],
     random: np.random.Generator,
 ) -> list[str]:
     """`sources` are the numbers as encoded, which ramps read, and as scaled, which waves read."""
-    rows, (encoded, scaled) = thinned(problem.rows, rows, KNOT_ROWS), sources
-    sample, added = problem.rows[rows, : problem.layout.numbers], []
+    rows, (encoded, scaled) = problem.store.sample(rows, KNOT_ROWS), sources
+    sample, added = problem.store.matrix[rows, : problem.layout.numbers], []
     if sample.shape[1] > EMBEDDED_NUMBERS:
         columns = _most_telling(sample, problem.main_targets(rows, rows))
         sample, chosen = sample[:, columns], tuple(columns.tolist())
@@ -121,7 +116,9 @@ def _most_telling(sample: Array, targets: Array) -> Array:
     return np.sort(np.argsort(-explained, kind="stable")[:EMBEDDED_NUMBERS])
 
 
-def _waves(net: "Net", source: str, numbers: int, random: np.random.Generator) -> nodes.Waves:
+def _waves(
+    net: NetParameters, source: str, numbers: int, random: np.random.Generator
+) -> nodes.Waves:
     """The frequencies are drawn at several scales, from a third of `wave_scale` to three times."""
     shape, bound = (numbers, net.waves), net.waves**-0.5
     frequencies = random.normal(0, net.wave_scale, shape) * np.geomspace(1 / 3, 3, net.waves)
@@ -129,7 +126,9 @@ def _waves(net: "Net", source: str, numbers: int, random: np.random.Generator) -
     return nodes.Waves((source,), basis, random.uniform(-bound, bound, (*shape, CURVE_OUTPUTS)))
 
 
-def _ramps(net: "Net", source: str, sample: Array, random: np.random.Generator) -> nodes.Ramps:
+def _ramps(
+    net: NetParameters, source: str, sample: Array, random: np.random.Generator
+) -> nodes.Ramps:
     """Knots at quantiles. A value counts by the root of its frequency, so that a spike such as a
     column's many zeros does not take all the knots. Each network has its own.
     """
@@ -146,7 +145,7 @@ def _ramps(net: "Net", source: str, sample: Array, random: np.random.Generator) 
     return nodes.Ramps((source,), basis, mix)
 
 
-def _forgetful(graph: Graph, net: "Net", codes: str) -> str:
+def _forgetful(graph: Graph, net: NetParameters, codes: str) -> str:
     """In training, a few codes become 0, so that unknown levels are trained for too."""
     if not net.unknown_rate or not net.hidden:
         return codes
@@ -154,7 +153,7 @@ def _forgetful(graph: Graph, net: "Net", codes: str) -> str:
 
 
 def _one_hot(
-    graph: Graph, net: "Net", problem: Problem, rows: Array, levels: dict[int, int]
+    graph: Graph, net: NetParameters, problem: Problem, rows: Array, levels: dict[int, int]
 ) -> str:
     """An unknown level is all zeros. In a linear model so is the commonest, the reference."""
     codes = _forgetful(graph, net, _take(graph, "marked_codes", levels))
@@ -165,7 +164,9 @@ def _one_hot(
         return marks
     # Rare levels slow L-BFGS badly, and with no penalty their scale does not change the fit.
     counts = [
-        np.bincount(problem.rows[rows, column].astype(np.intp), minlength=first + size)[first:]
+        np.bincount(problem.store.matrix[rows, column].astype(np.intp), minlength=first + size)[
+            first:
+        ]
         for column, size in zip(levels, sizes, strict=True)
     ]
     factors = np.sqrt(len(rows) / np.maximum(np.concatenate(counts), 1))

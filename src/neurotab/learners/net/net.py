@@ -1,169 +1,60 @@
 """One feed-forward network."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import replace
 from functools import partial
 
-from neurotab.checks import require_choice, require_number
 from neurotab.data.problem import Problem
-from neurotab.errors import NeurotabError
-from neurotab.learners.base import Fitted, Fitting, Learner, Member, OutOfFold, Scope
-from neurotab.learners.net.job import Job
-from neurotab.network.activations import Activation
+from neurotab.learners.base import FEWEST_ROWS_TO_STOP, Fitted, Fitting, Learner, Member, OutOfFold
+from neurotab.learners.jobs import Scope
+from neurotab.learners.net.job import NetJob
+from neurotab.learners.net.parameters import NetParameters
+from neurotab.model.objective import OBJECTIVES, CrossEntropy
 from neurotab.network.nodes import Array
-from neurotab.training.descent import Descent
-from neurotab.training.initialisers import INITIALISERS
-from neurotab.training.scaling import SCALINGS
-
-FEWEST_ROWS_TO_STOP = 16  # with fewer, the held-out rows would choose an epoch by chance
+from neurotab.training.restarts import best_start
 
 
-@dataclass(repr=False, eq=False)
-class Net(Learner):
+class Net(NetParameters, Learner):
     """A plain network on scaled inputs. `Net(hidden=())` is logistic or linear regression.
 
     docs/learners.md describes every parameter, and what each "auto" becomes.
     """
 
-    hidden: Sequence[int] | int = (64, 64)
-    _: KW_ONLY
-    activation: str = "silu"
-    output_activation: str = "auto"
-    bias: bool = True
-    skip: bool = False
-    dropout: float = 0.0
-    init: str = "auto"
-    loss: str = "auto"
-    quantile: float = 0.5
+    def own_loss(self) -> str | None:
+        named = self.loss not in ("auto", CrossEntropy.name)
+        return str(OBJECTIVES[self.loss](quantile=self.quantile)) if named else None
 
-    scaling: str = "auto"
-    input_scale: bool = False
-    waves: int = 0
-    wave_scale: float = 0.3
-    ramps: int = 0
-    one_hot_limit: int = 12
-    embedding: int = 8
-    unknown_rate: float = 0.02
-    target_encoding: bool = False
-
-    optimizer: str = "auto"
-    learning_rate: float | Callable[[int], float] = 0.01
-    schedule: str = "auto"
-    muon_ratio: float = 3.0
-    momentum: float | str = "auto"
-    nesterov: bool = False
-    betas: tuple[float, float] = (0.9, 0.95)
-    epsilon: float = 1e-8
-    weight_decay: float | str = "auto"
-    l2: float = 0.0
-    reduction: str = "mean"
-    loss_factor: float = 1.0
-    batch_size: int | str | None = "auto"
-    shuffle: bool = True
-    epochs: float | str = "auto"
-    min_steps: int | str = "auto"
-    early_stopping: bool | str = "auto"
-    validation_fraction: float = 0.2
-    stop_on: str = "loss"
-    patience: int | None = None
-    tol: float | str = "auto"
-    restarts: int = 1
-    dtype: str = "auto"
-
-    def settled(self) -> "Net":
-        """A checked copy, with each "auto" that does not depend on the data filled in."""
-        hidden = tuple(self.hidden) if isinstance(self.hidden, Iterable) else (self.hidden,)
-        net = replace(self, hidden=hidden)
-
-        def fill(**choices: object) -> None:
-            for name, choice in choices.items():
-                if getattr(net, name) == "auto":
-                    setattr(net, name, choice)
-
-        fill(optimizer="adam" if hidden else "lbfgs", scaling="robust" if hidden else "standard")
-        adaptive, lbfgs = net.optimizer in ("adam", "muon"), net.optimizer == "lbfgs"
-        fill(
-            schedule="trapezoid" if adaptive and not callable(net.learning_rate) else "constant",
-            momentum=0.9 if net.optimizer == "muon" else 0.0,
-            weight_decay=0.1 if adaptive and hidden else 0.0,
-            min_steps=600 if net.epochs == "auto" else 0,
-            epochs=(300 if hidden else 2000) if lbfgs else 32 if adaptive else 100,
-            early_stopping=bool(hidden),
-            tol=1e-9 if lbfgs else 0.0,
-            dtype="float64" if lbfgs else "float32",
-        )
-        net._check()
-        return net
-
-    def _check(self) -> None:
-        for width in self.layers:
-            require_number("each size in hidden", width, 1, whole=True)
-        require_choice("activation", self.activation, Activation.__members__)
-        require_choice(
-            "output_activation", self.output_activation, ["auto", *Activation.__members__]
-        )
-        require_choice("init", self.init, ["auto", *INITIALISERS])
-        require_choice(
-            "loss", self.loss, ("auto", "squared", "cross_entropy", "poisson", "quantile")
-        )
-        require_choice("scaling", self.scaling, SCALINGS)
-        require_choice("dtype", self.dtype, ("float32", "float64"))
-        for name in ("bias", "skip", "input_scale", "target_encoding", "early_stopping", "shuffle"):
-            require_choice(name, getattr(self, name), (True, False))
-        for name in ("dropout", "unknown_rate"):
-            require_number(name, getattr(self, name), 0, 1)
-        for name in ("quantile", "validation_fraction"):
-            require_number(name, getattr(self, name), 0.001, 1)
-        for name in ("waves", "ramps", "one_hot_limit", "embedding"):
-            require_number(name, getattr(self, name), whole=True)
-        require_number("wave_scale", self.wave_scale)
-        require_number("restarts", self.restarts, 1, whole=True)
-        if self.dropout and self.optimizer == "lbfgs":
-            raise NeurotabError(
-                "L-BFGS needs an exact gradient, so it cannot be used with dropout."
-            )
-        self.descent(1)
-
-    @property
-    def layers(self) -> tuple[int, ...]:
-        """Of a settled net."""
-        return self.hidden  # type: ignore[return-value]
-
-    def descent(self, rows: int) -> Descent:
-        """Of a settled net, for a fit on this many rows."""
-        settings = {field.name: getattr(self, field.name) for field in fields(Descent)}
-        if self.batch_size == "auto":
-            settings["batch_size"] = 32 if rows < 256 else 128 if rows < 50_000 else 512
-        elif self.batch_size == "full":
-            settings["batch_size"] = None
-        return Descent(**settings)
-
-    def networks(self) -> list["Net"]:
+    def networks(self) -> list[Learner]:
         net = self.settled()
         return [net] * net.restarts
 
-    def fitting(self, problem: Problem, rows: Array, held: Array | None, scope: Scope) -> Fitting:
+    def fitting(
+        self, problem: Problem, rows: Array, validation: Array | None, scope: Scope
+    ) -> Fitting:
         net = self.settled()
         if self.early_stopping == "auto" and len(rows) < FEWEST_ROWS_TO_STOP:
             net.early_stopping = False
-        if held is None and net.early_stopping:
+        if validation is None and net.early_stopping:
             split = problem.policy.holdout(rows, net.validation_fraction, scope.split_seed)
-            rows, held = split or (rows, None)
+            rows, validation = split or (rows, None)
         scopes = [scope.child(f"start{index}") for index in range(net.restarts)]
-        results = yield [Job(net, problem, rows, held, start) for start in scopes]
+        results = yield [NetJob(net, problem, rows, validation, start) for start in scopes]
         starts = [result for result in results if result]
         if not starts:
             return None
-        best = min(starts, key=lambda start: start.history.loss)
-        losses = tuple(start.history.loss for start in starts)
-        member = Member(scope.path, best.history, sum(start.seconds for start in starts), losses)
-        if net.early_stopping and held is not None:
+        fit = best_start([(start.graph, start.history) for start in starts])
+        best = next(start for start in starts if start.graph is fit.graph)
+        seconds = sum(start.seconds for start in starts)
+        member = Member(scope.path, fit.history, seconds, tuple(fit.start_losses))
+        if net.early_stopping and validation is not None:
             share = best.history.best_epoch / best.history.epochs[-1] if best.history.epochs else 1
             steps = round(share * int(net.min_steps))
             net = replace(net, epochs=best.history.best_epoch, min_steps=min(steps, 100))
         refit = partial(_refit, replace(net, early_stopping=False))
         return Fitted(
-            best.graph, None if held is None else OutOfFold(held, best.scores), [member], refit
+            best.graph,
+            None if validation is None else OutOfFold(validation, best.scores),
+            [member],
+            refit,
         )
 
 

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurotab.data.problem import Problem
-from neurotab.data.splits import SplitPolicy
 from neurotab.network.nodes import Array
-from neurotab.storage.disk import gathered, on_disk, spans, store_beside
+from neurotab.storage.store import RowStore
 
 PRIOR_ROWS = 3.0  # a level's mean is pulled towards the overall mean as if by this many rows
 FOLDS = 10
-DISK_SAMPLE_ROWS = 1_000_000  # of a table on disk, the rows that the statistics come from
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class TargetEncoding:
         cls, problem: Problem, rows: Array, levels: dict[int, int], seed: int
     ) -> "TargetEncoding":
         """`levels` gives the number of levels in each code column to encode."""
-        if on_disk(problem.rows):
+        if problem.store.statistics_rows:
             return cls._from_sample(problem, rows, levels, seed)
         targets = problem.main_targets(rows, slice(None))
         targets = (targets - targets[rows].mean(axis=0)) / (targets[rows].std(axis=0) + 1e-3)
@@ -37,12 +35,12 @@ class TargetEncoding:
         parts = [(part, terms[:, part]) for part in (rows, *(training for training, _ in folds))]
         tables, values = [], []
         for column, count in levels.items():
-            codes = problem.rows[:, column].astype(np.intp)
+            codes = problem.store.matrix[:, column].astype(np.intp)
             whole, *others = (_statistics(codes[part], own, count + 1) for part, own in parts)
             encoded = whole[codes]
             encoded[rows] = 0
-            for table, (_, held) in zip(others, folds, strict=True):
-                encoded[held] = table[codes[held]]
+            for table, (_, validation) in zip(others, folds, strict=True):
+                encoded[validation] = table[codes[validation]]
             tables.append(whole)
             values.append(encoded)
         return cls(np.vstack(tables), tuple(map(len, tables)), np.hstack(values))
@@ -52,30 +50,31 @@ class TargetEncoding:
         cls, problem: Problem, rows: Array, levels: dict[int, int], seed: int
     ) -> "TargetEncoding":
         """A row outside the sample is in no statistic, so it can read the whole table."""
-        columns, matrix = list(levels), problem.rows
+        columns, store = list(levels), problem.store
         chosen = np.random.default_rng(seed).random(len(rows), np.float32)
-        sample = np.unique(rows[chosen * len(rows) < DISK_SAMPLE_ROWS])
-        policy = problem.policy
-        groups, times = (None if v is None else v[sample] for v in (policy.groups, policy.times))
+        sample = np.unique(rows[chosen * len(rows) < (store.statistics_rows or len(rows))])
+        policy = problem.policy.reordered(sample, problem.policy.strata[sample])
         inner = replace(
             problem,
-            rows=np.concatenate([part[:, columns] for part in gathered(matrix, sample)]),
+            store=RowStore(np.concatenate([chunk[:, columns] for chunk in store.take(sample)])),
             targets=problem.targets[sample],
             weights=problem.weights[sample],
-            policy=SplitPolicy(policy.strata[sample], groups, times),
+            policy=replace(policy, chunk_rows=None),
         )
         fitted = cls.fit(inner, np.arange(len(sample)), dict(enumerate(levels.values())), seed)
         starts = np.cumsum([0, *fitted.sizes[:-1]])
 
         def values() -> Iterator[Array]:
-            for span in spans(matrix):
-                part = fitted.table[matrix[span, columns].astype(np.intp) + starts]
+            for chunk in store.scan():
+                part = fitted.table[store.matrix[chunk, columns].astype(np.intp) + starts]
                 part = part.reshape(len(part), -1)
-                own = slice(*np.searchsorted(sample, np.array([span.start, span.stop], rows.dtype)))
-                part[sample[own] - span.start] = fitted.values[own]
+                own = slice(
+                    *np.searchsorted(sample, np.array([chunk.start, chunk.stop], rows.dtype))
+                )
+                part[sample[own] - chunk.start] = fitted.values[own]
                 yield part
 
-        return replace(fitted, values=store_beside(matrix, values()))
+        return replace(fitted, values=store.beside(values()))
 
 
 def _statistics(codes: Array, terms: Array, size: int) -> Array:

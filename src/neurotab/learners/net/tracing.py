@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from neurotab.classical.inspection import Trace, trace_rows
-from neurotab.data.problem import Task
 from neurotab.errors import NeurotabError
 from neurotab.learners.net.architecture import OUTPUT, class_targets, loss_and_output
 from neurotab.learners.net.net import Net
 from neurotab.model.model import Model
+from neurotab.model.objective import Objective
 from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.network.nodes import Array, Scale, Sum
@@ -19,11 +19,10 @@ from neurotab.network.nodes import Array, Scale, Sum
 def trace_model(model: Model, net: Net | None, table: Any, y: Any) -> Trace:
     """`net` is the learner, if it was a lone network."""
     scores = model.graph.upto(model.graph.outputs[:1])
-    width, summary = scores.widths[scores.outputs[0]], model.summary
-    task = Task(model.target.kind, width, summary["loss"], summary.get("quantile", 0.5))
+    objective = model.objective
     lone = net is not None and OUTPUT in scores.nodes
-    term, activation = loss_and_output(net if net and lone else Net(), task)
-    graph = _as_trained(scores, activation) if lone else _with_output(scores, activation)
+    term, activation = loss_and_output(net if net and lone else Net(), objective)
+    graph = _as_trained(scores, activation) if lone else _with_output(scores, objective, activation)
     term, rows = replace(term, node=graph.outputs[0]), model.encode(table)
     if y is None:
         return trace_rows(graph, rows)
@@ -31,10 +30,10 @@ def trace_model(model: Model, net: Net | None, table: Any, y: Any) -> Trace:
     targets = model.target.encode(y)
     if len(targets) != rows.shape[0]:
         raise NeurotabError(f"X has {rows.shape[0]:,} rows and y has {len(targets):,}.")
-    if task.kind == "regression":
+    if objective.kind == "regression":
         targets = _number_targets(model, targets, term)
     else:
-        targets = class_targets(task, targets, activation)
+        targets = class_targets(objective, targets, activation)
     weights = np.full(len(targets), net.loss_factor if net and lone else 1)
     return trace_rows(graph, rows, [term], np.column_stack([targets, weights]))
 
@@ -45,19 +44,17 @@ def _as_trained(scores: Graph, activation: str) -> Graph:
     return Graph(scores.nodes | {OUTPUT: output}).upto([OUTPUT])
 
 
-def _with_output(scores: Graph, activation: str) -> Graph:
+def _with_output(scores: Graph, objective: Objective, activation: str) -> Graph:
     """With a last node that holds the probabilities, or the standardised values."""
     graph, name = Graph(scores.nodes), scores.outputs[0]
-    if activation == "exp":  # the scores are means already, and the loss reads their logarithm
-        name = graph.add("log_prediction", Sum((name,), activation="log"))
+    if objective.link != "identity":
+        name = graph.add(f"{objective.link}_prediction", Sum((name,), activation=objective.link))
     return graph.upto([graph.add("prediction", Sum((name,), activation=activation))])
 
 
 def _number_targets(model: Model, values: Array, term: Term) -> Array:
     """The values on the scale of the node that bears the loss."""
-    centre, spread = model.outputs.centre, model.outputs.spread
-    assert centre is not None and spread is not None
-    scores: Array = (values - centre) / np.where(spread > 0, spread, 1)
+    scores: Array = (values - model.outputs.centre) / model.outputs.unit
     last = model.graph.nodes[model.graph.outputs[0]]
     if isinstance(last, Scale) and last.sources == (term.node,):
         scores = (scores - last.bias) / last.weight

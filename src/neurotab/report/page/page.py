@@ -10,7 +10,6 @@ from neurotab.checks import require_extra
 from neurotab.files import FilePath, atomic_write, check_writable
 from neurotab.messages import terminal_safe
 from neurotab.model.model import Model
-from neurotab.model.running_metrics import compare
 from neurotab.network.nodes import Array
 from neurotab.report.columns import encoded_sample, truth_of
 from neurotab.report.page import quality
@@ -51,10 +50,10 @@ def write_report(
     check_writable(path)
     table, summary = as_table(X), model.summary
     truth = truth_of(model, table, y)
-    size = int(np.clip(SAMPLE_SHARE * summary.get("rows", 0), FEWEST_ROWS, MOST_ROWS))
+    size = int(np.clip(SAMPLE_SHARE * summary.rows, FEWEST_ROWS, MOST_ROWS))
     rows, positions = encoded_sample(model, table, size)
     scores = model.scores(table, threads)
-    score, guess = compare(model, scores, truth)
+    score, guess = model.evaluation().add(scores, truth).results()
     if model.target.kind == "regression":
         errors = quality.regression(model, scores, truth, (rows, truth[positions]))
     else:
@@ -67,7 +66,7 @@ def write_report(
         rows=len(truth),
         score=score,
         guess=guess,
-        scores=_score_lines(score, guess, summary.get("cv_score")),
+        scores=_score_lines(score, guess, summary.cv_score),
         notes=model.encoding.notes(table),
         errors=errors,
         reliance=relied,
@@ -80,7 +79,7 @@ def write_report(
 
 
 def notebook_summary(model: Model) -> str:
-    scores = _score_lines(model.summary.get("cv_score"), model.summary.get("baseline_score"))
+    scores = _score_lines(model.summary.cv_score, model.summary.baseline_score)
     return _templates().get_template("notebook.html").render(**_facts(model), scores=scores)
 
 
@@ -88,10 +87,10 @@ def _facts(model: Model) -> dict[str, Any]:
     return {
         "target": model.target,
         "regression": model.target.kind == "regression",
-        "trained_rows": model.summary.get("rows"),
-        "networks": len(model.summary.get("members") or []),
+        "trained_rows": model.summary.rows,
+        "networks": len(model.summary.members),
         "weights": model.graph.size,
-        "leaderboard": model.summary.get("leaderboard") or [],
+        "leaderboard": model.summary.leaderboard,
         "overview": model.encoding.summary(),
         "used_columns": len(model.encoding.used),
         "all_columns": len(model.encoding.columns),

@@ -49,7 +49,7 @@ def reliance(model: Model, table: Any, rows: Matrix, truth: Array, threads: int)
 def _effect_chart(model: Model, effect: Effect, effects: list[Effect]) -> Section:
     shown, spread = effect.moved_most(EFFECT_LINES), model.outputs.spread
     if spread is not None:  # targets have their own units, so only one fits an axis
-        shown = [int(np.argmax(np.ptp(effect.means, axis=0) / np.where(spread > 0, spread, 1)))]
+        shown = [int(np.argmax(np.ptp(effect.means, axis=0) / model.outputs.unit))]
     # One scale for all the columns, so that a small effect looks small.
     means = np.vstack([other.means for other in effects])[:, shown]
     title = effect.quantity
@@ -80,7 +80,7 @@ def _effect_chart(model: Model, effect: Effect, effects: list[Effect]) -> Sectio
 
 def learning_charts(model: Model) -> list[Section]:
     """A chart for each of a stack's members, whose networks are alike, or one for all."""
-    paths = [str(member.get("path", "")) for member in model.summary.get("members") or []]
+    paths = [member.path for member in model.summary.members]
     groups: dict[str, list[Series]] = {}
     for path, curve in zip(paths, curves_of(model), strict=True):
         series = groups.setdefault(path.partition("/")[0] if "/" in path else "All networks", [])

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from neurotab.data.problem import Task
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.tables import take_rows
@@ -49,11 +48,10 @@ def worst_rows(
 
 def _losses(model: Model, scores: Array, truth: Array) -> Array:
     """(n, targets): errors over the target's spread, or −log of the truth's probability."""
-    if (spread := model.outputs.spread) is not None:
-        return np.abs(model.outputs.values(scores) - truth) / np.where(spread > 0, spread, 1)  # type: ignore[no-any-return]
+    if model.target.kind == "regression":
+        return np.abs(model.outputs.values(scores) - truth) / model.outputs.unit  # type: ignore[no-any-return]
     each = scores.reshape(truth.size, -1)  # a label is scored as a row of its own
-    task = Task(model.target.kind, each.shape[1], "cross_entropy")
-    return task.row_losses(each, truth.reshape(-1, 1)).reshape(truth.shape)
+    return model.objective.row_losses(each, truth.reshape(-1, 1)).reshape(truth.shape)
 
 
 def _cells(cells: Cells, kind: str) -> list[str]:

@@ -1,11 +1,11 @@
 """What an encoding knows about one column, and how it reads that column in any later table."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
+from msgspec import field
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import quoted
+from neurotab.records import Count, Finite, Record
 from neurotab.tables.encoding.parts import Part
 from neurotab.tables.frames.cells import Cells, Moments, Numbers, Text
 from neurotab.tables.parsing.dates import DAY, compact_dates
@@ -13,20 +13,19 @@ from neurotab.tables.parsing.inference import Parsed, read_as
 from neurotab.tables.parsing.spelling import Kind, Spelling
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(Record, frozen=True):
     name: str
     kind: Kind
     left_out: str | None = None  # the reason
-    gaps: int = 0  # in training
-    distinct: int = 0
+    gaps: Count = 0  # in training
+    distinct: Count = 0
 
     # Numbers, dates and times give (part − centre) / spread for each part.
-    low: float = 0.0  # the finite training range
-    high: float = 0.0
+    low: Finite = 0.0  # the finite training range
+    high: Finite = 0.0
     parts: tuple[Part, ...] = ()
-    centre: tuple[float, ...] = ()
-    spread: tuple[float, ...] = ()
+    centre: tuple[Finite, ...] = ()
+    spread: tuple[Finite, ...] = ()
     spelling: Spelling = field(default=Spelling())
 
     # Booleans give 0 or 1, and this for a gap: the commoner value.

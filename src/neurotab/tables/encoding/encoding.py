@@ -1,6 +1,5 @@
 """The encoding: what was learnt about a table's columns, and the rows that a network sees."""
 
-from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import listed
-from neurotab.tables import records
+from neurotab.records import Record
 from neurotab.tables.encoding import profile, summary
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.encoder import Encoder
@@ -23,12 +22,18 @@ from neurotab.tables.parsing.codes import are_digit_codes
 from neurotab.tables.parsing.spelling import Reading, Spelling
 
 
-@dataclass(frozen=True)
-class Encoding:
+class Encoding(Record, frozen=True, dict=True):
     columns: tuple[Column, ...]  # every original column, those left out too
     named: bool = True  # fitted on a frame, so that frames are matched by name
     sparse: bool = False
     reading: Reading | None = None  # how the training file was read, for `read_table(like=)`
+
+    def __post_init__(self) -> None:
+        if not 0 < len({column.name for column in self.columns}) == len(self.columns):
+            raise ValueError("Each column needs a name of its own")
+        for column in self.used:
+            if not _is_consistent(column, self.sparse):
+                raise ValueError(f"Column {listed([column.name])} is not valid")
 
     @classmethod
     def fit(
@@ -112,25 +117,6 @@ class Encoding:
     def summary(self) -> list[str]:
         """A few sentences: how many columns of each kind, and which were left out and why."""
         return summary.overview(self.columns)
-
-    def to_json(self) -> dict[str, Any]:
-        data: dict[str, Any] = records.to_plain(self)
-        return data
-
-    @classmethod
-    def from_json(cls, data: Any) -> "Encoding":
-        encoding = records.from_plain(cls, data)
-        names = {column.name for column in encoding.columns}
-        reading = encoding.reading or Reading()
-        if not 0 < len(names) == len(encoding.columns) or len(reading.names) != len(reading.kinds):
-            raise records.damaged("its list of columns is not valid")
-        for column in encoding.used:
-            if not _is_consistent(column, encoding.sparse):
-                raise records.damaged(f"its column {listed([column.name])} is not valid")
-        return encoding
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(replace(self))  # without the cached properties
 
     @cached_property
     def _encoder(self) -> Encoder:

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.parts import CLOCK_PARTS, Part, compute_part, date_parts

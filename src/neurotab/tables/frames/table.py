@@ -61,7 +61,7 @@ def as_table(X: Any) -> Any:
         names = dict.fromkeys(name for row in X for name in row)
         return _frame_of_columns({name: [row.get(name) for row in X] for name in names})
     if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
-        raise NeurotabError("X must be a table, not a file name: read it with read_table.")
+        raise NeurotabError("X must be a table here, not a file name: read it with read_table.")
     array = array_of(X)
     _check_two_dimensional(array.shape)
     return as_table(array)
@@ -150,6 +150,16 @@ def column_names(X: Any) -> list[str] | None:
     """A frame's names as an encoding will know them; None for an array."""
     table = open_table(X)
     return None if table.header is None else table.names()
+
+
+def take_columns(frame: Any, positions: int | list[int]) -> Any:
+    """Of a pandas or Polars frame. One position gives a series."""
+    if is_pandas(frame):
+        return frame.iloc[:, positions]
+    if isinstance(positions, int):
+        return frame.to_series(positions)
+    columns = frame.get_columns()  # by name, Polars would read "*" or "^a$" as a pattern
+    return pl.DataFrame([columns[position] for position in positions])
 
 
 def take_rows(X: Any, rows: Any) -> Any:

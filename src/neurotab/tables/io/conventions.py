@@ -1,10 +1,11 @@
 """Typing all the columns of a file. What one column shows of its conventions settles another."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import quoted

@@ -1,6 +1,7 @@
 """Reading a whole table file as the command line does."""
 
 import warnings
+from dataclasses import fields
 from typing import Any
 
 import polars as pl
@@ -9,7 +10,7 @@ from neurotab.errors import NeurotabWarning
 from neurotab.files import FilePath
 from neurotab.tables.encoding.provenance import remember
 from neurotab.tables.frames.table import open_table
-from neurotab.tables.io.request import Chunk, Markers, Request, typed_chunk
+from neurotab.tables.io.table_file import Chunk, Markers, TableFile, typed_chunk
 from neurotab.tables.names import ColumnChoice
 from neurotab.tables.parsing.spelling import DateOrder, DecimalMark
 
@@ -38,18 +39,9 @@ def read_table(
     text: columns to keep as they are written.
     header, separator, encoding, decimal, date_order: found from the file unless given.
     """
-    file = read_file(
-        path,
-        sheet=sheet,
-        like=like,
-        missing=missing,
-        text=text,
-        header=header,
-        separator=separator,
-        encoding=encoding,
-        decimal=decimal,
-        date_order=date_order,
-    )
+    options = sheet, like, missing, text, header, separator, encoding, decimal, date_order
+    names = [field.name for field in fields(TableFile)[1:]]
+    file = read_file(TableFile(path, **dict(zip(names, options, strict=True))))  # type: ignore[arg-type]
     if like is None:
         remember(file.reading, open_table(file.frame))
     if file.notes:
@@ -57,10 +49,9 @@ def read_table(
     return file.frame
 
 
-def read_file(path: FilePath, **options: Any) -> Chunk:
+def read_file(request: TableFile) -> Chunk:
     """`read_table`, returning the notes instead of warning, and the reading for `Encoding.fit`."""
-    request = Request(path, **options)
     notes: list[str] = []
     with request.naming_the_file():
-        cells = request.raw_table(request.open(path, notes), notes)
+        cells = request.raw_table(request.open(request.path, notes), notes)
     return typed_chunk(cells, request.expectations(cells))

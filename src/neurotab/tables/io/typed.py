@@ -1,11 +1,11 @@
 """A file's column of text to a Polars column of numbers, dates, booleans or tidy labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from neurotab.messages import counted, quoted
 from neurotab.tables.encoding.column import Column

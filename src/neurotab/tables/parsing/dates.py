@@ -1,10 +1,10 @@
 """Dates and times of day as people write them."""
 
 import re
-from dataclasses import replace
 from math import isnan, nan
 
 import numpy as np
+from msgspec.structs import replace
 
 from neurotab.messages import quoted
 from neurotab.tables.frames.cells import Floats, Numbers

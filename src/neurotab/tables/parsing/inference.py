@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from neurotab.errors import NeurotabError
@@ -94,7 +95,7 @@ def interpret(text: Text, name: str, known: Spelling) -> Parsed | None:
         if parsed.stray_cells <= max(share * cells, cells >= 5):
             _refuse_ambiguous(kind, name, ambiguous)
             strays = tuple(parsed.stray_words[:_REMEMBERED_STRAYS])
-            return replace(parsed, spelling=replace(parsed.spelling, strays=strays))
+            return replace(parsed, spelling=structs.replace(parsed.spelling, strays=strays))
         if kind == "date" and parsed.stray_cells <= cells / 2:  # some in each order
             _refuse_ambiguous(kind, name, ambiguous)
     return None

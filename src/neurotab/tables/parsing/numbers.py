@@ -5,10 +5,10 @@ Text is parsed once per distinct value and without Polars, whose threads hang in
 
 import re
 from collections import Counter
-from dataclasses import replace
 from math import isnan, nan
 
 import numpy as np
+from msgspec.structs import replace
 
 from neurotab.messages import quoted
 from neurotab.tables.frames.cells import Floats

@@ -1,9 +1,11 @@
 """The decisions made in reading text, which a model keeps so that later files are read alike."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import field
+
 from neurotab.errors import NeurotabError
+from neurotab.records import Record
 
 Kind = Literal["number", "boolean", "category", "date", "time"]
 DecimalMark = Literal[".", ","]
@@ -14,8 +16,7 @@ class AmbiguousError(NeurotabError):
     """Text that can be read in two ways, with nothing to say which."""
 
 
-@dataclass(frozen=True, slots=True)
-class Spelling:
+class Spelling(Record, frozen=True):
     """How one column writes its numbers or dates. None means that nothing has shown it."""
 
     decimal: DecimalMark | None = None
@@ -24,8 +25,7 @@ class Spelling:
     strays: tuple[str, ...] = ()  # words found among the numbers, and taken as gaps
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(Record, frozen=True):
     """How a file was read, over all its columns, the target included."""
 
     names: tuple[str, ...] = ()
@@ -33,3 +33,7 @@ class Reading:
     spellings: dict[str, Spelling] = field(default_factory=dict)
     header: bool = True
     missing: tuple[str, ...] = ()  # the user's own markers for a gap
+
+    def __post_init__(self) -> None:
+        if len(self.names) != len(self.kinds):
+            raise ValueError("Each name needs a kind")

@@ -50,8 +50,8 @@ def target_marker_problems(y: Any) -> list[str]:
             messages.append(
                 f"The target {quoted(column.name)} is {marker} in "
                 f"{counted(len(values) - len(rest), 'row')}, far from its other values "
-                f"({rest.min():.6g} to {rest.max():.6g}): pass --missing={marker} if that marks a "
-                "gap, or --keep-outliers if it is real."
+                f"({rest.min():.6g} to {rest.max():.6g}): pass --missing={marker} (missing=) if "
+                "that marks a gap, or --keep-outliers (keep_outliers=True) if it is real."
             )
     return messages
 

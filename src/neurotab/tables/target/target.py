@@ -1,20 +1,22 @@
 """The target: labels to class indices and back, or numbers as they are."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import counted, listed, quoted
+from neurotab.records import Finite, Record
 from neurotab.tables.frames.cells import Floats, Text, as_text
 from neurotab.tables.labels import LabelIndex, find_slips, label_of, truth_of
 from neurotab.tables.limits import MAX_CLASSES
 from neurotab.tables.names import locate
 from neurotab.tables.parsing.inference import read_as
 from neurotab.tables.parsing.spelling import AmbiguousError, Spelling
-from neurotab.tables.records import damaged
 from neurotab.tables.target.columns import TargetColumn, target_columns
 
 Task = Literal["classification", "regression"]
@@ -27,6 +29,11 @@ class Target:
     names: tuple[str, ...]
     classes: NDArray[Any]  # sorted: (classes,), or (labels, 2) for multilabel; empty for regression
     flat: bool  # y was one-dimensional
+
+    @property
+    def width(self) -> int:
+        """The number of scores that a model of it gives."""
+        return len(self.classes if self.kind == "multiclass" else self.names)
 
     @classmethod
     def fit(cls, y: Any, task: Task) -> "Target":
@@ -79,46 +86,36 @@ class Target:
             return np.asarray(self.classes[np.arange(len(self.names)), values.astype(np.intp)])
         return self.classes[values.reshape(-1).astype(np.intp)]
 
-    def to_json(self) -> dict[str, Any]:
-        dtype = self.classes.dtype
-        return {
-            "kind": self.kind,
-            "names": list(self.names),
-            "classes": self.classes.tolist(),
-            "dtype": "str" if dtype.kind == "U" else dtype.name,
-            "flat": self.flat,
-        }
-
-    @classmethod
-    def from_json(cls, data: Any) -> "Target":
-        try:
-            kind, names, flat, dtype = data["kind"], data["names"], data["flat"], data["dtype"]
-            if dtype not in _DTYPES:
-                raise ValueError(dtype)
-            classes = np.array(data["classes"], dtype=dtype)
-            shapes = {
-                "regression": classes.shape == (0,),
-                "binary": classes.shape == (2,) and len(names) == 1,
-                "multiclass": classes.ndim == 1 and len(classes) > 2 and len(names) == 1,
-                "multilabel": classes.shape == (len(names), 2),
-            }
-            valid = (
-                shapes[kind]
-                and classes.tolist() == data["classes"]
-                and all(isinstance(label, str | int | float) for label in classes.ravel().tolist())
-                and all(len(set(row)) == len(row) for row in np.atleast_2d(classes).tolist())
-                and isinstance(names, list)
-                and {type(name) for name in names} == {str}
-                and (flat is False or (flat is True and len(names) == 1))
-            )
-        except (KeyError, TypeError, ValueError, OverflowError):
-            valid = False
-        if not valid:
-            raise damaged("its description of the target is not valid")
-        return cls(kind, tuple(names), classes, flat)
+    def stored(self) -> "StoredTarget":
+        dtype = "str" if self.classes.dtype.kind == "U" else self.classes.dtype.name
+        return StoredTarget(self.kind, self.names, self.classes.tolist(), dtype, self.flat)
 
 
+Label = bool | int | Finite | str
 _DTYPES = {"str", "object", *(np.dtype(code).name for code in "?bhilqBHILQefd")}
+
+
+class StoredTarget(Record, frozen=True):
+    kind: TargetKind
+    names: Annotated[tuple[str, ...], Meta(min_length=1)]
+    classes: list[Label | list[Label]]
+    dtype: str
+    flat: bool
+
+    def target(self) -> Target:
+        """A problem is raised as a clause."""
+        count = len(self.names)
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            classes = np.array(self.classes, self.dtype if self.dtype in _DTYPES else "no type")
+            shape = {"regression": (0,), "binary": (2,), "multilabel": (count, 2)}
+            if (
+                classes.shape == shape.get(self.kind, (max(3, len(classes)),))
+                and (count == 1 or (self.kind in ("regression", "multilabel") and not self.flat))
+                and classes.tolist() == self.classes
+                and all(len(set(row)) == len(row) for row in np.atleast_2d(classes).tolist())
+            ):
+                return Target(self.kind, self.names, classes, self.flat)
+        raise NeurotabError("its description of the target is not valid")
 
 
 def _refuse_gaps(name: str, gaps: NDArray[np.bool_]) -> None:

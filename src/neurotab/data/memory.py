@@ -1,22 +1,21 @@
-"""What the machine, or a cluster, has to offer a command."""
+"""How much memory a file may take before it is read in chunks."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from neurotab.checks import require_extra
 from neurotab.errors import NeurotabError
 
 PREDICTING_BYTES = 1 << 28  # a file that needs more is predicted on in chunks
-CONNECT_SECONDS = 10
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def byte_count(size: str) -> int:
-    found = re.fullmatch(r"(\d+\.?\d*) ?([kmgt])(i?)b?", size.strip().lower())
+    found = re.fullmatch(r"(\d+\.?\d*) ?([kmgt])(i?)b?", str(size).strip().lower())
     if not found or not float(found[1]):
-        raise NeurotabError(f"--memory must be a size such as 500MB or 4GB, not {size!r}.")
+        raise NeurotabError(
+            f"--memory (memory=) must be a size such as 500MB or 4GB, not {size!r}."
+        )
     return int(float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2]) + 1))
 
 
@@ -35,21 +34,3 @@ def memory_to_fit(size: str | None) -> int:
         with suppress(OSError, ValueError):  # not in a container, or "max"
             limits.append(int(Path(file).read_text()))
     return int(min(limits))
-
-
-@contextmanager
-def on_cluster(address: str | None) -> Iterator[None]:
-    """Inside, a fit goes to the Dask scheduler at this address."""
-    if address is None:
-        yield
-        return
-    require_extra("distributed", "cluster", "--cluster")
-    from distributed import Client
-    from joblib import parallel_config
-
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise NeurotabError(f"No Dask scheduler answers at {address}: {error}.") from None
-    with client, parallel_config(backend="dask"):
-        yield

@@ -47,8 +47,8 @@ class Chunk:
 
 
 @dataclass
-class Request:
-    """A file, and the options of `read_table`."""
+class TableFile:
+    """A file with the options of `read_table`, to give wherever a path may stand for a table."""
 
     path: FilePath
     _: KW_ONLY

@@ -2,32 +2,66 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
 
 import polars as pl
 
-from neurotab.cli.labelled import column_named
+from neurotab.data.labelled import column_named, column_of
+from neurotab.data.source import as_file, table_chunks
+from neurotab.engine.threads import thread_count
 from neurotab.errors import NeurotabError
+from neurotab.files import FilePath
 from neurotab.messages import quoted
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
+from neurotab.tables import check_output, write_table
 from neurotab.tables.labels import label_of, tidy
+from neurotab.tables.notes import Notify, gathered_notes
+
+FEW_ROWS = 2_000  # predicted in less time than it takes to find out how many cores there are
 
 
-def copied_as_written(model: Model, keep: Sequence[str]) -> list[str]:
-    """The kept columns, but for those that the model must read as numbers or dates."""
+def write_predictions(
+    model: Model,
+    X: Any,
+    path: FilePath | None,
+    keep: Sequence[str],
+    coverage: float | None,
+    explain: bool,
+    memory: str | None,
+    threads: int | None,
+    notify: Notify,
+) -> None:
+    """`X` is a frame or a file. Without `threads`, all are used if the table is long enough."""
+    file = as_file(X)
+    check_output(path, [file.path] if file else [])
+    # A kept column stays as it is written, unless the model must read it as numbers or dates.
     parsed = {column.name.casefold() for column in model.encoding.used if column.kind != "category"}
-    return [name for name in keep if not {tidy(name).casefold(), f"column_{name}"} & parsed]
+    text = [name for name in keep if not {tidy(name).casefold(), f"column_{name}"} & parsed]
+    with (
+        gathered_notes(notify) as notes,
+        closing(table_chunks(model, X, memory, notes.add, text)) as chunks,
+    ):
+
+        def answered(chunk: Any) -> pl.DataFrame:
+            notes.add(model.encoding.notes(chunk))
+            count = threads or thread_count(1 if chunk.shape[0] <= FEW_ROWS else -1)
+            return answers(model, chunk, keep, coverage, count, explain)
+
+        write_table(map(answered, chunks), path)
 
 
 def answers(
     model: Model,
-    frame: pl.DataFrame,
+    frame: Any,
     keep: Sequence[str],
     coverage: float | None,
     threads: int,
     explain: bool = False,
 ) -> pl.DataFrame:
-    columns = [frame[name] for name in dict.fromkeys(column_named(frame, name) for name in keep)]
+    names = dict.fromkeys(column_named(frame, name) for name in keep)
+    columns = [pl.Series(name, column_of(frame, name)) for name in names]
     bounds = None if coverage is None else model.predict_interval(frame, coverage, threads)
     columns += _answer_columns(model, model.scores(frame, threads), bounds)
     if explain:

@@ -1,0 +1,40 @@
+"""Brings the description of an earlier model format up to the present one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from neurotab.errors import NeurotabError
+from neurotab.model.objective import OBJECTIVES
+
+
+def _from_format_1(description: dict[str, Any]) -> None:
+    """It lacks the estimator's settings, so they are those that the model shows."""
+    summary, columns = description["summary"], description["encoding"]["columns"]
+    regression = description["target"]["kind"] == "regression"
+    loss = summary.pop("loss", "squared" if regression else "cross_entropy")
+    quantile = summary.pop("quantile", 0.5)
+    description["loss"] = str(OBJECTIVES[loss](quantile=quantile))
+    settings = description["settings"] = {"loss": description["loss"]} if regression else {}
+    for setting, names in {
+        "ignore": [c["name"] for c in columns if c.get("left_out") == "ignored on request"],
+        "categorical": [c["name"] for c in columns if c.get("levels")],
+    }.items():
+        if names:
+            settings[setting] = {"type": "Items", "items": names, "mutable": True}
+    if not regression:
+        outputs = description["outputs"]
+        positive = None if outputs.get("positive", 1) else description["target"]["classes"][0]
+        settings |= {"threshold": outputs.get("threshold"), "positive": positive}
+
+
+_STEPS: list[Callable[[dict[str, Any]], None]] = [_from_format_1]
+FORMAT_VERSION = len(_STEPS) + 1
+
+
+def migrate(description: Any, version: int) -> None:
+    """In place. The result is checked as any description is."""
+    try:
+        for step in _STEPS[version - 1 :]:
+            step(description)
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        raise NeurotabError(f"its description is not one of format {version}") from None
