@@ -17,13 +17,7 @@ def column_option(help: str, *flags: str) -> Any:
 
 
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file written by fit.")]
-TablePath = Annotated[
-    str,
-    Argument(
-        metavar="TABLE",
-        help="CSV, Parquet or a folder of it, Excel, JSON Lines; - is stdin.",
-    ),
-]
+TablePath = Annotated[str, Argument(metavar="TABLE", help="A file or a folder; - is stdin.")]
 Threads = Annotated[
     int | None, Option(min=1, metavar="N", help="Cores to use. The default is all of them.")
 ]

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 from neurotab.data.source import whole_table
 from neurotab.engine.threads import thread_count
 from neurotab.files import FilePath
+from neurotab.formats.onnx import export_model
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
+from neurotab.report.contributions import Explanation, explain
+from neurotab.report.derivatives import jacobian
+from neurotab.report.effects import Effect, effect
+from neurotab.report.importance import Importance, importance
+from neurotab.report.page.page import notebook_summary, write_report
 from neurotab.tables.notes import warned_notes
-
-if TYPE_CHECKING:
-    from neurotab.report.contributions import Explanation
-    from neurotab.report.effects import Effect
-    from neurotab.report.importance import Importance
 
 
 class Explaining:
@@ -32,31 +33,25 @@ class Explaining:
 
     def importance(
         self, X: Any, y: Any = None, *, repeats: int = 5, max_rows: int | None = 2000, seed: int = 0
-    ) -> "Importance":
+    ) -> Importance:
         """For each column, the rise in the error when it is shuffled. Use rows not trained on."""
-        from neurotab.report.importance import importance
-
         X, y, _ = self._labelled(X, y)
         return importance(self._fitted(), X, y, repeats, max_rows, seed, thread_count(self.n_jobs))
 
     def effect(
         self, X: Any, column: str | int, *, points: int = 20, max_rows: int | None = 500
-    ) -> "Effect":
+    ) -> Effect:
         """The mean prediction or probability over the rows of X, as one column is varied."""
-        from neurotab.report.effects import effect
-
         return effect(
             self._fitted(), self._table(X), column, points, max_rows, thread_count(self.n_jobs)
         )
 
-    def explain(self, X: Any, output: Any = None) -> "Explanation":
+    def explain(self, X: Any, output: Any = None) -> Explanation:
         """How far each column moves each row's prediction or log-odds from a typical row's.
 
         `output` is a class or a target. The default is the positive class of two, each row's
         predicted class of more, or the first target.
         """
-        from neurotab.report.contributions import explain
-
         return explain(self._fitted(), self._table(X), output, thread_count(self.n_jobs))
 
     def jacobian(self, X: Any, columns: Sequence[str | int] | None = None) -> Array:
@@ -64,21 +59,15 @@ class Explaining:
 
         `columns` defaults to all the number columns, in the training table's order.
         """
-        from neurotab.report.derivatives import jacobian
-
         return jacobian(self._fitted(), self._table(X), columns, thread_count(self.n_jobs))
 
     def report(self, X: Any, y: Any = None, path: FilePath = "report.html") -> None:
         """Write one self-contained HTML page on how the model does on these rows."""
-        from neurotab.report.page.page import write_report
-
         X, y, positions = self._labelled(X, y)
         write_report(self._fitted(), X, y, path, thread_count(self.n_jobs), positions)
 
     def to_onnx(self, path: FilePath) -> None:
         """Write the whole model, its encoding included, as an ONNX file. See docs/onnx.md."""
-        from neurotab.formats.onnx import export_model
-
         export_model(self._fitted(), path)
 
     @property
@@ -89,8 +78,6 @@ class Explaining:
         def display() -> str:
             if "model_" not in vars(self) or find_spec("jinja2") is None:
                 return str(parameters())
-            from neurotab.report.page.page import notebook_summary
-
             return notebook_summary(self._fitted()) + str(parameters())
 
         return display

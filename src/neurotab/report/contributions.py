@@ -44,11 +44,11 @@ def explain(model: Model, X: Any, output: Any = None, threads: int = 1) -> Expla
     contributions, (typical, value) = np.empty((count, len(columns))), np.empty((2, count))
     outputs, short = np.empty(count, np.intp), np.empty(count, bool)
     for first in range(0, count, lines.chunk):
-        part = slice(first, first + lines.chunk)
-        rows = model.encode(take_rows(table, part))
-        outputs[part] = default_outputs(model, rows) if fixed is None else fixed
-        found = lines.integrate(dense(rows), outputs[part])
-        contributions[part], typical[part], value[part], short[part] = found
+        chunk = slice(first, first + lines.chunk)
+        rows = model.encode(take_rows(table, chunk))
+        outputs[chunk] = default_outputs(model, rows) if fixed is None else fixed
+        found = lines.integrate(dense(rows), outputs[chunk])
+        contributions[chunk], typical[chunk], value[chunk], short[chunk] = found
     if short.any():
         warnings.warn(
             f"The contributions of {counted(int(short.sum()), 'row')} miss their sum by about 1% "

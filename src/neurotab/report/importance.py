@@ -111,9 +111,9 @@ def likeliest_columns(model: Model, rows: Matrix, count: int) -> list[int]:
     rows, targets = rows[: max(16, 8 * CHUNK_VALUES // len(sizes))], len(model.target.names)
     outputs = np.arange(rows.shape[0]) % targets if targets > 1 else default_outputs(model, rows)
     for first in range(0, len(outputs), lines.chunk):
-        part = slice(first, first + lines.chunk)
-        estimate = np.abs(lines.estimate(link.dense(rows[part]), outputs[part]))
+        chunk = slice(first, first + lines.chunk)
+        estimate = np.abs(lines.estimate(link.dense(rows[chunk]), outputs[chunk]))
         if model.outputs.spread is not None:
-            estimate /= model.outputs.spread[outputs[part], None] + 1e-300
+            estimate /= model.outputs.spread[outputs[chunk], None] + 1e-300
         sizes += (estimate**2).sum(axis=0)
     return sorted(sorted(used, key=lambda column: -sizes[column])[:count])

@@ -32,11 +32,11 @@ class TargetEncoding:
         # (statistics, n): what is summed over a level's rows.
         terms = np.vstack([targets.T * problem.weights, problem.weights])
         folds = problem.policy.partition(rows, FOLDS, seed)
-        parts = [(part, terms[:, part]) for part in (rows, *(training for training, _ in folds))]
+        parts = [(chunk, terms[:, chunk]) for chunk in (rows, *(training for training, _ in folds))]
         tables, values = [], []
         for column, count in levels.items():
             codes = problem.store.matrix[:, column].astype(np.intp)
-            whole, *others = (_statistics(codes[part], own, count + 1) for part, own in parts)
+            whole, *others = (_statistics(codes[chunk], own, count + 1) for chunk, own in parts)
             encoded = whole[codes]
             encoded[rows] = 0
             for table, (_, validation) in zip(others, folds, strict=True):
@@ -66,13 +66,13 @@ class TargetEncoding:
 
         def values() -> Iterator[Array]:
             for chunk in store.scan():
-                part = fitted.table[store.matrix[chunk, columns].astype(np.intp) + starts]
-                part = part.reshape(len(part), -1)
+                chunk = fitted.table[store.matrix[chunk, columns].astype(np.intp) + starts]
+                chunk = chunk.reshape(len(chunk), -1)
                 own = slice(
                     *np.searchsorted(sample, np.array([chunk.start, chunk.stop], rows.dtype))
                 )
-                part[sample[own] - chunk.start] = fitted.values[own]
-                yield part
+                chunk[sample[own] - chunk.start] = fitted.values[own]
+                yield chunk
 
         return replace(fitted, values=store.beside(values()))
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import auc, roc_curve
 
 from neurotab.engine.matrices import Matrix
 from neurotab.engine.predictor import Predictor
+from neurotab.model.metrics import class_weights_by_score
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.report.columns import output_names, sample_positions
@@ -77,8 +77,11 @@ def _roc(names: list[str], events: dict[int, Array], probabilities: Array) -> Se
     rows, curves = sample_positions(len(probabilities), ROC_ROWS), []
     for k, event in events.items():
         if 0 < event[rows].sum() < len(rows):
-            false, true, _ = roc_curve(event[rows], probabilities[rows, k])
-            curves.append((auc(false, true), names[k], false, true))
+            counts = class_weights_by_score(
+                -probabilities[rows, k], event[rows], np.ones(len(rows))
+            )
+            false, true = np.vstack([(0, 0), counts.cumsum(axis=0) / counts.sum(axis=0)]).T
+            curves.append((np.trapezoid(true, false), names[k], false, true))
     series = [
         Series(false, true, name if len(events) > 1 else "", colour=colour)
         for colour, (_, name, false, true) in enumerate(
