@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 from neurotab import MLPClassifier, MLPRegressor, NeurotabError, NeurotabWarning
 from neurotab.engine.predictor import Predictor
-from neurotab.training.plateau import Stepper
+from neurotab.estimators.mlp.solvers import Stepper
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

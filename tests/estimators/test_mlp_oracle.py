@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import neural_network
 
 import neurotab
-from neurotab.training import plateau
+from neurotab.estimators.mlp import solvers
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -155,5 +155,5 @@ def test_warm_start_and_a_shared_generator(solver):
 
 
 def test_an_epoch_of_several_engine_calls(monkeypatch):
-    monkeypatch.setattr(plateau, "steps_per_call", lambda runner, batch: 2)
+    monkeypatch.setattr(solvers, "steps_per_call", lambda runner, batch: 2)
     assert_same(*(mlp.fit(X, TARGETS["number"], WEIGHTS) for mlp in pair("number")))

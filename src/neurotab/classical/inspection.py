@@ -34,9 +34,7 @@ class Trace:
     nets: dict[str, Array]  # before the activation
     outputs: dict[str, Array]
     deltas: dict[str, Array] = field(default_factory=dict)  # ∂L/∂net
-    gradients: dict[Key, Array] = field(
-        default_factory=dict
-    )  # ∂L/∂w, by (node, "weight" or "bias")
+    gradients: dict[Key, Array] = field(default_factory=dict)  # ∂L/∂w, by node and array
     loss: float | None = None
 
 
@@ -82,9 +80,8 @@ def gradient_errors(
     """
     require_weights(graph)
     trainer = Trainer(graph, terms, np.float64)
-    evaluate, learned = objective(
-        trainer, TrainingData(RowStore(rows), side, np.arange(len(side))), SUMMED
-    )
+    data = TrainingData(RowStore(rows), side, np.arange(len(side)))
+    evaluate, learned = objective(trainer, data, SUMMED)
     weights = trainer.weights[learned]
     loss, gradient = evaluate(weights)
     # Near a minimum the gradient vanishes while the rounding error of the loss does not.

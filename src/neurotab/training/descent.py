@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -71,19 +72,24 @@ class Descent:
 
     def ticks(self, bounds: Array, first_step: int, factors: Array | float, seed: int) -> Array:
         """The settings of the batches between `bounds`, whose step sizes `factors` multiply."""
-        ticks = np.zeros(len(bounds) - 1, TICK)
+        ticks, rate = self._blank_tick.repeat(len(bounds) - 1), self.learning_rate
         steps = np.arange(first_step, first_step + len(ticks))
-        rate = self.learning_rate
-        rates = factors * (
-            np.array([rate(step) for step in steps.tolist()]) if callable(rate) else rate
-        )
-        ticks[["momentum", "nesterov", "beta1", "beta2", "epsilon", "l2", "decay"]] = (
+        rates = factors * (np.array([*map(rate, steps.tolist())]) if callable(rate) else rate)
+        ticks["start"], ticks["stop"], ticks["seed"] = bounds[:-1], bounds[1:], (seed << 30) + steps
+        if self.reduction == "mean":
+            ticks["scale"] /= bounds[1:] - bounds[:-1]
+        ticks["rate"], ticks["muon_rate"] = rates, rates * self.muon_ratio
+        if self.optimizer != "sgd":
+            ticks["adam_rate"] = rates * adam_correction(steps + 1.0, *self.betas)
+        return ticks
+
+    @cached_property
+    def _blank_tick(self) -> Array:
+        """What is the same for every batch."""
+        tick = np.zeros(1, TICK)
+        tick[["momentum", "nesterov", "beta1", "beta2", "epsilon", "l2", "decay"]] = (
             *(self.momentum, self.nesterov, *self.betas),
             *(self.epsilon, self.l2, self.weight_decay),
         )
-        ticks["start"], ticks["stop"], ticks["seed"] = bounds[:-1], bounds[1:], (seed << 30) + steps
-        ticks["scale"] = self.loss_factor / (np.diff(bounds) if self.reduction == "mean" else 1)
-        ticks["rate"], ticks["muon_rate"] = rates, rates * self.muon_ratio
-        ticks["adam_rate"] = rates * adam_correction(steps + 1, *self.betas)
-        ticks["dropout"] = 1
-        return ticks
+        tick["scale"], tick["dropout"] = self.loss_factor, 1
+        return tick

@@ -16,6 +16,7 @@ from neurotab.network.updates import Rule
 from neurotab.storage.store import RowStore
 from neurotab.training.batches import Batches
 from neurotab.training.descent import SCHEDULES, Descent
+from neurotab.training.stopping import EarlyStopping
 from neurotab.training.trainer import History, Trainer, mean_loss, steps_per_call
 from neurotab.training.validation import CalibratedLoss
 from neurotab.training.watch import Watch
@@ -86,8 +87,10 @@ def _attempt(
     ceiling = BLOW_UP * (abs(mean_loss(scorer, rows.side, sample)) + 1)
     validation_loss = _validation_loss(trainer, scorer, rows, descent)
 
-    history, best = History(stopped="all epochs were run"), trainer.weights.copy()
-    done = stale = checked = seen = 0
+    history = History(stopped="all epochs were run")
+    kept = None if rows.validation is None else trainer.weights
+    stopping = EarlyStopping(descent.patience, descent.tol, kept)
+    done = checked = seen = 0
     summed, began = 0.0, time.perf_counter()
     while done < total:
         interval = math.ceil(min(max(batches.per_epoch, total / most), total / FEWEST_CHECKS))
@@ -117,18 +120,16 @@ def _attempt(
         if rows.validation is not None:
             loss = validation_loss()
             history.validation_loss.append(loss)
-        stale = 0 if loss < history.loss - descent.tol else stale + 1
-        if loss < history.loss or not history.best_epoch:
+        if stopping.check(loss):
             history.loss, history.best_epoch = loss, history.epochs[-1]
-            best[:] = trainer.weights
-        if descent.patience and stale >= descent.patience:
+        if stopping.levelled:
             kind = "training" if rows.validation is None else "validation"
             history.stopped = f"the {kind} loss stopped improving"
             break
     if total < planned:
         history.stopped = "the time limit was reached"
-    if rows.validation is not None:
-        trainer.weights[:] = best
+    if history.best_epoch and rows.validation is not None:  # else no such loss was finite
+        stopping.restore()
         return history
     history.best_epoch = history.epochs[-1]
     history.loss = mean_loss(scorer, rows.side, rows.store.sample(rows.training, 50_000))

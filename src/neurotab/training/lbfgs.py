@@ -1,6 +1,5 @@
 """Fits a network by SciPy's L-BFGS, with the full batch's loss and gradient from the engine."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from neurotab.network.updates import Rule
 from neurotab.training.blas import single_threaded_blas
 from neurotab.training.descent import Descent
 from neurotab.training.epochs import TrainingData
+from neurotab.training.stopping import EarlyStopping
 from neurotab.training.trainer import History, Trainer, mean_loss
 from neurotab.training.watch import Watch
 
@@ -40,27 +40,47 @@ def objective(
     return evaluate, learned
 
 
-def _lbfgs(evaluate: Callable[..., Any], start: Array, callback: Any, options: Any) -> Any:
+def run_lbfgs(
+    trainer: Trainer,
+    rows: TrainingData,
+    descent: Descent,
+    threads: int,
+    on_iteration: Callable[[float], None] | None,
+    loss_share: float = 1.0,
+    **options: float,
+) -> Any:
+    """SciPy's result, whose weights are left in `trainer`. `options` are SciPy's too.
+
+    `on_iteration` gets the objective of the weights in `trainer`, and may raise StopIteration.
+    """
     from scipy import optimize  # slow to import, and most fits do without
 
-    start = start.astype(np.float64)
+    evaluate, learned = objective(trainer, rows, descent, threads, loss_share)
+
+    def callback(intermediate_result: Any) -> None:
+        if on_iteration:
+            trainer.weights[learned] = intermediate_result.x
+            on_iteration(float(intermediate_result.fun))
+
+    start = trainer.weights[learned].astype(np.float64)
+    options |= {"maxiter": max(1, round(descent.epochs)), "gtol": descent.tol}
     with single_threaded_blas():
-        return optimize.minimize(
+        result = optimize.minimize(
             evaluate, start, jac=True, method="L-BFGS-B", callback=callback, options=options
         )
+    trainer.weights[learned] = result.x
+    return result
 
 
 def minimize(
     trainer: Trainer, rows: TrainingData, descent: Descent, watch: Watch, enough: float = -np.inf
 ) -> History:
     """Train, and leave the best weights in `trainer`. An objective below `enough` ends the fit."""
-    evaluate, learned = objective(trainer, rows, descent, watch.threads)
     scorer = trainer.runner(None, rows.inputs, rows.side, watch.threads)
-    history, best = History(), trainer.weights[learned].astype(np.float64)
+    history, stopping = History(), EarlyStopping(descent.patience, weights=trainer.weights)
     iterations = max(1, round(descent.epochs))
 
-    def after_iteration(intermediate_result: Any) -> None:
-        loss = float(intermediate_result.fun)
+    def on_iteration(loss: float) -> None:
         history.epochs.append(len(history.epochs) + 1)
         history.training_loss.append(loss)
         watch.report(len(history.epochs) / iterations)
@@ -69,50 +89,20 @@ def minimize(
         if watch.seconds_left() <= 0:
             history.stopped = "the time limit was reached"
         if rows.validation is not None:
-            trainer.weights[learned] = intermediate_result.x
             loss = mean_loss(scorer, rows.side, rows.validation)
             history.validation_loss.append(loss)
-        if loss < history.loss:
+        if stopping.check(loss):
             history.loss, history.best_epoch = loss, history.epochs[-1]
-            best[:] = intermediate_result.x
-        elif descent.patience and history.epochs[-1] - history.best_epoch >= descent.patience:
+        if stopping.levelled:
             history.stopped = "the validation loss stopped improving"
         if history.stopped:
             raise StopIteration
 
-    tolerances = {"gtol": descent.tol, "ftol": 8 * np.finfo(trainer.state.dtype).eps}
-    options = {"maxiter": iterations, "maxfun": 20 * iterations, **tolerances}
-    result = _lbfgs(evaluate, best, after_iteration, options)
-    trainer.weights[learned] = best
+    limits = {"maxfun": 20 * iterations, "ftol": 8 * float(np.finfo(trainer.state.dtype).eps)}
+    result = run_lbfgs(trainer, rows, descent, watch.threads, on_iteration, **limits)
+    stopping.restore()
     if not history.epochs:
         history.loss = float(result.fun)
     if not history.stopped:
         history.stopped = "all iterations were run" if result.status == 1 else "it converged"
     return history
-
-
-def converge(
-    trainer: Trainer,
-    rows: TrainingData,
-    descent: Descent,
-    *,
-    evaluations: int,
-    threads: int,
-    loss_share: float,
-    say: Callable[[str], None] | None,
-) -> tuple[float, int, str | None]:
-    """Train until SciPy's own rules say stop, as scikit-learn's MLP does.
-
-    Returns the objective, the number of iterations and, if it did not converge, SciPy's reason.
-    """
-    evaluate, learned = objective(trainer, rows, descent, threads, loss_share)
-    numbers = itertools.count(1)
-
-    def report(intermediate_result: Any) -> None:
-        assert say is not None
-        say(f"Iteration {next(numbers)}: loss {intermediate_result.fun:.8f}")
-
-    options = {"maxiter": int(descent.epochs), "maxfun": evaluations, "gtol": descent.tol}
-    result = _lbfgs(evaluate, trainer.weights[learned], report if say else None, options)
-    trainer.weights[learned] = result.x
-    return float(result.fun), int(result.nit), str(result.message) if result.status else None

@@ -1,40 +1,26 @@
 """What `MLPClassifier` and `MLPRegressor` share: starting, continuing and using a fit."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.base import is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import train_test_split
 
 from neurotab.engine.steps import STRIP
 from neurotab.engine.threads import thread_count
-from neurotab.errors import NeurotabError, NeurotabWarning
-from neurotab.estimators.mlp import inputs, parameters
+from neurotab.errors import NeurotabError
+from neurotab.estimators.mlp import inputs, parameters, solvers
 from neurotab.estimators.mlp.layers import Kind, Layers, chain, starting_arrays
 from neurotab.files import FilePath
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
 from neurotab.storage.store import RowStore
-from neurotab.training.descent import Descent
 from neurotab.training.epochs import TrainingData
-from neurotab.training.lbfgs import converge
-from neurotab.training.plateau import Course, Progress, descend_to_plateau
-
-# The attribute that holds each field of `Progress` between calls.
-PROGRESS = {
-    "losses": "loss_curve_",
-    "scores": "validation_scores_",
-    "best_loss": "best_loss_",
-    "best_score": "best_validation_score_",
-    "rows_seen": "t_",
-    "stale": "_no_improvement_count",
-}
 
 
-class MLP(BaseEstimator):  # type: ignore[misc]
+class MLP(parameters.Parameters):
     coefs_: list[Array]
     intercepts_: list[Array]
     _layers: Layers
@@ -84,10 +70,8 @@ class MLP(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         parameters.check_parameters(self)
-        hidden, threads = (
-            parameters.hidden_sizes(self.hidden_layer_sizes),
-            thread_count(self.n_jobs),
-        )
+        hidden = parameters.hidden_sizes(self.hidden_layer_sizes)
+        threads = thread_count(self.n_jobs)
         if partial and self.early_stopping and self.solver != "lbfgs":
             raise NeurotabError("partial_fit holds no rows out, so early_stopping must be False.")
         fresh = "coefs_" not in vars(self) or not (partial or self.warm_start)
@@ -96,7 +80,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         random = parameters.generator(self.random_state)
         targets, outputs, unit = self._encode(y, fresh, partial)
         if fresh:
-            for name in ("_stepper", *PROGRESS.values()):
+            for name in solvers.RECORDS:
                 self.__dict__.pop(name, None)
             arrays = starting_arrays([X.shape[1], *hidden, outputs], self.activation, random)
             self._adopt(Layers(arrays, Kind(self.activation, unit, X.dtype)))
@@ -108,13 +92,14 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         side = np.empty((len(targets), targets.shape[1] + 1), trainer.state.dtype)
         side[:, :-1], side[:, -1] = targets, 1 if weights is None else weights
         rows = TrainingData(RowStore(X), side, np.arange(len(side)))
-        # scikit-learn reports the mean of the outputs' squared errors, and descends their sum.
-        loss_share = 1 / outputs if unit == "identity" else 1.0
         try:
             if self.solver == "lbfgs":
-                self._converge(rows, loss_share, threads)
+                solvers.converge(self, rows, threads)
             else:
-                self._descend(rows, weights, loss_share, threads, random, partial)
+                score = None
+                if self.early_stopping:
+                    rows, score = self._hold_out(rows, weights, threads, random)
+                solvers.descend(self, rows, weights, score, threads, random, partial)
         finally:
             trainer.release()
         if not np.isfinite(trainer.weights).all():
@@ -139,73 +124,6 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         self._layers, self.out_activation_ = layers, layers.kind.output
         self.coefs_, self.intercepts_ = layers.arrays[:depth], layers.arrays[depth:]
         self.n_layers_, self.n_outputs_ = depth + 1, len(layers.arrays[-1])
-
-    def _converge(self, rows: TrainingData, loss_share: float, threads: int) -> None:
-        scale = 1 / float(rows.side[:, -1].sum(dtype=np.float64))
-        settings = {"l2": self.alpha * scale, "epochs": self.max_iter, "tol": self.tol}
-        self.loss_, self.n_iter_, problem = converge(
-            self._layers.trainer,
-            rows,
-            Descent(optimizer="lbfgs", reduction="sum", loss_factor=scale, **settings),
-            evaluations=self.max_fun,
-            threads=threads,
-            loss_share=loss_share,
-            say=print if self.verbose else None,
-        )
-        if problem:
-            advice = "scale the data, or raise max_iter or max_fun"
-            note = f"L-BFGS stopped before converging ({problem.strip(': ')}): {advice}."
-            warnings.warn(note, ConvergenceWarning, stacklevel=4)
-
-    def _descend(
-        self,
-        rows: TrainingData,
-        weights: Array | None,
-        loss_share: float,
-        threads: int,
-        random: np.random.RandomState,
-        partial: bool,
-    ) -> None:
-        trainer, score = self._layers.trainer, None
-        if not partial or "_stepper" not in vars(self):
-            if "_stepper" in vars(self):
-                trainer.state[1:] = 0
-            self._stepper = parameters.new_stepper(self)
-        if self.early_stopping:
-            rows, score = self._hold_out(rows, weights, threads, random)
-        progress = self._progress()
-        earlier = len(progress.losses)
-        course = Course(
-            epochs=1 if partial else self.max_iter,
-            batch_size=parameters.batch_rows(self.batch_size, len(rows.training)),
-            alpha=self.alpha,
-            row_weights=weights,
-            loss_share=loss_share,
-            tol=self.tol,
-            patience=self.n_iter_no_change,
-            shuffle=random.shuffle if self.shuffle else None,
-            score=score,
-            threads=threads,
-            say=print if self.verbose else None,
-        )
-        stopped = descend_to_plateau(trainer, rows, course, self._stepper, progress)
-
-        unused = ("best_loss",) if score else ("scores", "best_score")
-        for field, name in PROGRESS.items():
-            setattr(self, name, None if field in unused else getattr(progress, field))
-        self.n_iter_, self.loss_ = len(progress.losses) - earlier, (progress.losses or [np.nan])[-1]
-        if stopped == "interrupt":
-            note = "Training was interrupted, and the weights reached so far are kept."
-            warnings.warn(note, NeurotabWarning, stacklevel=4)
-        elif stopped == "epochs" and not partial:
-            note = f"Training had not levelled off after max_iter={self.max_iter} epochs."
-            warnings.warn(note, ConvergenceWarning, stacklevel=4)
-
-    def _progress(self) -> Progress:
-        """Read from the public attributes, so that resetting `best_loss_` or `t_` takes effect."""
-        found = {field: vars(self).get(name) for field, name in PROGRESS.items()}
-        known: dict[str, Any] = {key: value for key, value in found.items() if value is not None}
-        return Progress(**known)
 
     def _hold_out(
         self, rows: TrainingData, weights: Array | None, threads: int, random: np.random.RandomState

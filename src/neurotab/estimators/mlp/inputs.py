@@ -51,7 +51,7 @@ def prediction_rows(mlp: Any, X: Any) -> Matrix:
 
 
 def training_data(mlp: Any, X: Any, y: Any, *, fresh: bool, numeric: bool) -> tuple[Matrix, Any]:
-    """TrainingData, and targets (n,) or (n, k > 1). A `fresh` fit records the columns in `mlp`."""
+    """Rows, and targets (n,) or (n, k > 1). A `fresh` fit records the columns in `mlp`."""
     plain = _plain_rows(X, None if fresh else _expected_columns(mlp))
     if plain and _surely_finite(X) and _clean_targets(y, len(X)):
         vars(mlp).pop("feature_names_in_", None)

@@ -1,18 +1,18 @@
-"""Checks the estimators' parameters, and translates them for training."""
+"""The estimators' parameters, and their checks."""
 
 import math
 import threading
 import warnings
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from neurotab.checks import require_choice, require_number
 from neurotab.errors import NeurotabError, NeurotabWarning
-from neurotab.network.updates import Rule
-from neurotab.training.plateau import Stepper
 
 AUTOMATIC_BATCH = 200
 CHOICES = {
@@ -22,6 +22,34 @@ CHOICES = {
 }
 SWITCHES = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping")
 _local = threading.local()
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Parameters(BaseEstimator):  # type: ignore[misc]
+    """Those given by keyword. The positional ones differ between classifier and regressor."""
+
+    solver: str = "adam"
+    alpha: float = 1e-4
+    batch_size: int | str = "auto"
+    learning_rate: str = "constant"
+    learning_rate_init: float = 1e-3
+    power_t: float = 0.5
+    max_iter: int = 200
+    shuffle: bool = True
+    random_state: Any = None
+    tol: float = 1e-4
+    verbose: bool | int = False
+    warm_start: bool = False
+    momentum: float = 0.9
+    nesterovs_momentum: bool = True
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    beta_1: float = 0.9
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+    n_iter_no_change: float = 10
+    max_fun: int = 15000
+    n_jobs: int | None = -1
 
 
 def check_parameters(mlp: Any) -> None:
@@ -64,22 +92,6 @@ def batch_rows(batch_size: Any, rows: int) -> int:
         )
         warnings.warn(note, NeurotabWarning, stacklevel=5)
     return min(int(batch_size), rows)
-
-
-def new_stepper(mlp: Any) -> Stepper:
-    return Stepper(
-        rule=Rule[mlp.solver],
-        schedule=mlp.learning_rate if mlp.solver == "sgd" else "constant",
-        first_rate=float(mlp.learning_rate_init),
-        power=float(mlp.power_t),
-        constants={
-            "momentum": float(mlp.momentum),
-            "nesterov": float(mlp.nesterovs_momentum),
-            "beta1": float(mlp.beta_1),
-            "beta2": float(mlp.beta_2),
-            "epsilon": float(mlp.epsilon),
-        },
-    )
 
 
 def generator(random_state: Any) -> np.random.RandomState:
