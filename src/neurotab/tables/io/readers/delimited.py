@@ -1,11 +1,7 @@
 """Delimited text to a grid."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice, zip_longest
 
 import numpy as np
 import polars as pl
@@ -18,7 +14,7 @@ from neurotab.tables.parsing.inference import looks_like_value
 # Ties go to the earlier one: in "1,5;2,5" the commas are decimal marks.
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 100
-_CHUNK_CELLS = 1_000_000
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _ONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
 
 
@@ -27,8 +23,6 @@ def split_text(text: str, separator: str | None, rows_before: int = 0) -> Grid:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = _first_lines(text)
     separator = separator or _separator(lines)
-    if separator == " ":
-        text = re.sub(r"(?m) +$", "", text)
     width = _usual_width(lines, separator)[0]
     check_width(width)
     return _split_regular(text, separator, width) or _split_ragged(text, separator, rows_before)
@@ -44,14 +38,13 @@ def _first_lines(text: str) -> list[str]:
     return [f"{line}\n" for line in lines if line.strip()]
 
 
-def _rows(lines: list[str] | io.StringIO, separator: str, strict: bool) -> Iterator[list[str]]:
-    csv.field_size_limit(2**31 - 1)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
 def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
     """The commonest number of fields above one, and how many lines have it."""
-    widths = Counter(len(row) for row in _rows(lines, separator, False) if len(row) > 1)
+    text = "".join(lines)
+    if '"' in text:
+        text = re.sub(rf"(?<![^{re.escape(separator)}\n]) *{_QUOTED}", "x", text)
+    rows = (line.split(separator.strip(" ") or None) for line in text.split("\n"))
+    widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
 
 
@@ -66,10 +59,9 @@ def _separator(lines: list[str]) -> str:
         return ";"  # one column of numbers with decimal commas
     if agreeing > len(lines) / 4 or (agreeing > 1 and width > 2):
         return best
-    trimmed = [line.strip() for line in lines]
-    last = trimmed[-1].split()
-    has_values = sum(map(looks_like_value, last)) >= len(last) / 2 and ":" not in trimmed[-1]
-    if has_values and _usual_width(trimmed, " ")[1] >= max(len(lines) - len(lines) // 10, 1):
+    last = lines[-1].split()
+    has_values = sum(map(looks_like_value, last)) >= len(last) / 2 and ":" not in lines[-1]
+    if has_values and _usual_width(lines, " ")[1] >= max(len(lines) - len(lines) // 10, 1):
         return " "
     return ","
 
@@ -92,24 +84,24 @@ def _split_regular(text: str, separator: str, width: int) -> Grid | None:
 
 
 def _split_ragged(text: str, separator: str, rows_before: int) -> Grid:
-    reader = _rows(io.StringIO(text), separator, strict=True)
-    chunks: list[pl.DataFrame] = []
-    fields: list[int] = []
-    while True:
-        rows: list[list[str]] = []
-        try:
-            rows.extend(islice(reader, _CHUNK_CELLS // max(fields[-100:], default=99) + 1))
-        except csv.Error:
-            row = rows_before + len(fields) + len(rows) + 1
+    mark = rf"\x{{{ord(separator):x}}}"
+    end = r"(?: *\n| +)" if separator == " " else rf" *[{mark}\n]"
+    field = rf" *(?:{_QUOTED}|[^{mark}\n]*){end}"
+    cells = pl.Series([text.removesuffix("\n") + "\n"]).str.extract_all(field)[0]
+    ends = np.flatnonzero(cells.str.ends_with("\n").to_numpy()) + 1
+    fields = np.diff(ends, prepend=0)
+    check_width(int(fields.max()))
+    cells = cells.str.strip_suffix(separator).str.strip_chars()
+    if (opened := cells.str.starts_with('"')).any():
+        if (unclosed := opened & ~cells.str.contains(f"^{_QUOTED}$")).any():
+            row = rows_before + np.searchsorted(ends, unclosed.arg_max() or 0, "right") + 1
             raise NeurotabError(
                 f"Row {row:,} has a quotation mark that is not closed where"
                 ' its field ends: close it, or write a mark inside quotes twice ("").'
-            ) from None
-        if not rows:
-            return Grid(stripped(pl.concat(chunks, how="diagonal")), separator, np.array(fields))
-        fields += (len(row) or 1 for row in rows)
-        check_width(max(fields[-len(rows) :]))
-        columns = list(zip_longest(*rows)) or [(None,) * len(rows)]
-        chunks.append(
-            pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(columns)])
-        )
+            )
+        inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
+        cells = inner.zip_with(opened, cells)
+    cells = cells.extend_constant(None, 1)  # for the fields that a short line lacks
+    places = (np.where(i < fields, ends - fields + i, ends[-1]) for i in range(fields.max()))
+    frame = pl.DataFrame({str(i): cells.gather(place) for i, place in enumerate(places)})
+    return Grid(stripped(frame), separator, fields)

@@ -25,8 +25,8 @@ def text_grids(file: IO[bytes], encoding: str, separator: str | None, size: int)
     """
     lead, done = None, 0
     try:
-        with io.TextIOWrapper(file, "utf-8-sig" if encoding == "utf_8" else encoding) as text:
-            first = _lines(text, size)
+        with io.TextIOWrapper(file, encoding) as text:
+            first = _lines(text, size).removeprefix("\ufeff")
             separator = separator or separator_of(first)
             for chunk, following in pairwise(chain(_chunks(text, first, separator, size), [""])):
                 grid = split_text(chunk, separator, done)
@@ -53,29 +53,16 @@ def _chunks(text: IO[str], chunk: str, separator: str, size: int) -> Iterator[st
     """None ends inside quotes, and a short last one is joined to the one before."""
     mark = re.escape(separator)
     opening = rf"(?:(?<![^{mark}\n])|(?<=[{mark}\n] ))"  # elsewhere a " is only a character
-    closed = re.compile(rf'(?:[^"]++|{opening}"(?:[^"]++|"")*+"|(?!{opening})")*+')
+    rows = re.compile(rf'(?:(?:[^"\n]++|{opening}"(?:[^"]++|"")*+"|(?!{opening})")*+\n)*+')
     while following := _lines(text, size):
-        found = closed.match(chunk) if '"' in chunk else None
-        unclosed = len(chunk) - found.end() if found else 0
-        if len(following) >= size and not 0 < unclosed < _LONGEST_FIELD:
-            yield chunk
-            chunk = following
-        elif unclosed and (end := _record_start(chunk, len(chunk) - unclosed, closed)) > size:
+        end = found.end() if '"' in chunk and (found := rows.match(chunk)) else len(chunk)
+        if len(chunk) - end > _LONGEST_FIELD:  # a stray mark, which splitting will name
+            end = len(chunk)
+        if len(following) >= size and end >= size:
             yield chunk[:end]
-            chunk = chunk[end:] + following
-        else:
-            chunk += following
+            chunk = chunk[end:]
+        chunk += following
     yield chunk
-
-
-def _record_start(chunk: str, position: int, closed: re.Pattern[str]) -> int:
-    """Where the row that holds `position` begins."""
-    while True:
-        start = chunk.rfind("\n", 0, position) + 1
-        found = closed.match(chunk, 0, start)
-        if not found or found.end() == start:
-            return start
-        position = found.end()
 
 
 def _first_rows(grid: Grid) -> Grid:
