@@ -2,8 +2,10 @@ import datetime as dt
 import gzip
 import io
 import json
+from csv import field_size_limit
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
@@ -112,7 +114,7 @@ def test_a_short_line_is_kept_and_noted(read):
         (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged"),
         (b"PAR1\x00 cut short", "damaged"),
         (b"PK\x03\x04 cut short", "not a workbook"),
-        ('{"a": 1}\n{"a": ', "damaged at line 2"),
+        ('{"a": 1}\n{"a": ', "damaged"),
     ],
 )
 def test_a_broken_file_names_the_cause(read, content, message):
@@ -137,6 +139,19 @@ def test_odd_words_in_utf8_are_not_taken_for_another_encoding(read):
     words = ["Nuë Mâtö-Muçfüsî", "São Paulo", "Zürich"] * 15
     assert read("\n".join(["city", *words])).frame["city"].to_list() == words
     assert read("city\nŁódź\n".encode("cp1250"), encoding="cp1250").frame.item() == "Łódź"
+
+
+def test_the_encoding_shows_however_late_the_first_accent_comes(read):
+    places = ["Crème brûlée", "Hôtel de Genève", "Côte d'Ivoire", "Père Noël à Besançon"]
+    text = "place,n\n" + "Oslo,1\n" * 50_000 + "".join(f"{place},2\n" for place in places)
+    for encoding in ("utf-8", "cp1252"):
+        assert read(text.encode(encoding)).frame["place"][-4:].to_list() == places
+
+
+def test_a_long_field_is_read_and_the_csv_module_is_left_alone(read):
+    before = field_size_limit()
+    assert len(read(f'a,b\n1\n2,"{"x" * 2 * before}"\n').frame["b"][1]) == 2 * before
+    assert field_size_limit() == before
 
 
 def test_excel_keeps_precision_dates_and_codes(read):

@@ -12,7 +12,7 @@ from pathlib import Path
 from neurotab.files import FilePath
 from neurotab.tables.io.grid import Grid
 from neurotab.tables.io.readers import sources
-from neurotab.tables.io.readers.parquet import SIGNATURE, ParquetFiles
+from neurotab.tables.io.readers.parquet import ParquetFiles, is_parquet
 from neurotab.tables.io.readers.text_chunks import text_grids
 from neurotab.tables.io.stream import Sources, TableStream
 from neurotab.tables.io.table_file import TableFile
@@ -58,7 +58,7 @@ def _chunks(path: Path, request: TableFile, memory: int, size: int) -> Sources |
     if not path.is_dir():
         with path.open("rb") as file:
             head = file.read(64)
-    if path.is_dir() or (head.startswith(SIGNATURE) and b"\x00" in head):
+    if path.is_dir() or is_parquet(head):
         files = ParquetFiles(path)
         return (lambda _: files.chunks(size)) if files.cells * _CELL_COST > memory else None
     if not sources.is_longer(path, memory // _TEXT_COST):

@@ -2,10 +2,12 @@
 
 import io
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
-from urllib.parse import unquote
+from typing import IO
 
 import polars as pl
 
@@ -13,57 +15,48 @@ from neurotab.errors import NeurotabError
 from neurotab.messages import quoted
 from neurotab.tables.frames.table import with_categories
 
-SIGNATURE = b"PAR1"
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_SIGNATURE = b"PAR1"
 
 
-def read_parquet(data: bytes) -> pl.DataFrame:
-    return with_categories(pl.read_parquet(data), _pandas_categories(io.BytesIO(data)))
-
-
-def _pandas_categories(source: Path | io.BytesIO) -> list[str]:
-    with suppress(KeyError, TypeError, ValueError):  # only pandas writes this entry
-        columns = json.loads(pl.read_parquet_metadata(source)["pandas"])["columns"]
-        return [c["field_name"] for c in columns if c["pandas_type"] == "categorical"]
-    return []
+def is_parquet(head: bytes) -> bool:
+    return head.startswith(_SIGNATURE) and b"\x00" in head
 
 
 class ParquetFiles:
     """One table from a file, or from all those under a folder in the order of their names."""
 
-    def __init__(self, path: Path) -> None:
-        files = _files_under(path) if path.is_dir() else [path]
-        self._scans = [_scan(file, file.relative_to(path).parts[:-1]) for file in files]
-        names = set(self._scans[0].collect_schema())
-        for file, scan in zip(files, self._scans, strict=True):
-            if odd := names ^ set(scan.collect_schema()):
-                raise NeurotabError(
-                    f"Of the files {quoted(files[0].name)} and {quoted(file.name)}, only one has "
-                    f"the column {quoted(min(odd))}."
-                )
-        self._schema = pl.concat(self._scans, how="diagonal_relaxed").collect_schema()
-        self._heights: list[int] = [scan.select(pl.len()).collect().item() for scan in self._scans]
-        with files[0].open("rb") as first:  # by its name, Polars would take [ and * for a pattern
-            self._coded = _pandas_categories(first)  # type: ignore[arg-type]
-        self.cells = sum(self._heights) * len(names)
+    def __init__(self, path: Path | bytes) -> None:
+        if isinstance(path, Path) and path.is_dir():
+            files = _files_under(path)
+            scans, path = _folder_scans(path, files), files[0]
+        else:
+            scans = [pl.scan_parquet(path, glob=False, hive_partitioning=False)]
+        # By its name, Polars would take [ and * for a pattern.
+        with io.BytesIO(path) if isinstance(path, bytes) else path.open("rb") as first:
+            self._coded = _pandas_categories(first)
+        schema = pl.concat(scans, how="diagonal_relaxed").collect_schema()
+        self._empty = pl.DataFrame(schema=schema)
+        self._scans = [(scan, scan.select(pl.len()).collect().item()) for scan in scans]
+        self.cells: int = sum(height for _, height in self._scans) * len(schema)
 
     def chunks(self, cells: int) -> Iterator[pl.DataFrame]:
-        """Of about this many cells each, and at least one chunk."""
-        size = max(1, cells // max(len(self._schema), 1))
-        waiting, room = [pl.DataFrame(schema=self._schema)], size
-        for scan, height in zip(self._scans, self._heights, strict=True):
-            start = 0
-            while start < height:
-                if not room:
-                    yield self._joined(waiting)
-                    waiting, room = waiting[:1], size
-                count = min(room, height - start)
-                waiting.append(scan.slice(start, count).collect())
-                start, room = start + count, room - count
-        yield self._joined(waiting)
+        """Of at most this many cells each."""
+        size = max(1, cells // max(self._empty.width, 1))
+        for scan, height in self._scans:
+            for start in range(0, max(height, 1), size):
+                rows = [self._empty, scan.slice(start, min(size, height - start)).collect()]
+                yield with_categories(pl.concat(rows, how="diagonal_relaxed"), self._coded)
 
-    def _joined(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
-        return with_categories(pl.concat(frames, how="diagonal_relaxed"), self._coded)
+
+def read_parquet(path: Path | bytes) -> pl.DataFrame:
+    return pl.concat(ParquetFiles(path).chunks(sys.maxsize))
+
+
+def _pandas_categories(file: IO[bytes]) -> list[str]:
+    with suppress(KeyError, TypeError, ValueError):  # only pandas writes this entry
+        columns = json.loads(pl.read_parquet_metadata(file)["pandas"])["columns"]
+        return [c["field_name"] for c in columns if c["pandas_type"] == "categorical"]
+    return []
 
 
 def _files_under(folder: Path) -> list[Path]:
@@ -77,19 +70,32 @@ def _files_under(folder: Path) -> list[Path]:
         raise NeurotabError("It is a directory with no Parquet files.")
     for file in files:
         with file.open("rb") as opened:
-            if opened.read(len(SIGNATURE)) != SIGNATURE:
+            if opened.read(len(_SIGNATURE)) != _SIGNATURE:
                 raise NeurotabError(
                     f"A directory must hold only Parquet files, and {quoted(file.name)} is not one."
                 )
     return files
 
 
-def _scan(file: Path, folders: tuple[str, ...]) -> pl.LazyFrame:
-    """A folder named like year=2024 gives a column."""
-    scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
-    for name, equals, value in (map(unquote, folder.partition("=")) for folder in folders):
-        if equals and name not in scan.collect_schema():
-            scan = scan.with_columns(
-                pl.lit(None if value == _NO_VALUE else value, pl.String).alias(name)
+def _folder_scans(folder: Path, files: list[Path]) -> list[pl.LazyFrame]:
+    """One for each run of files with the same types. A folder named like year=2024 is a column."""
+
+    def keys(path: Path) -> list[str]:
+        return [part.partition("=")[0] for part in path.parts if "=" in part]
+
+    def layout(file: Path) -> tuple[pl.Schema, list[str]]:
+        scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+        return scan.collect_schema(), keys(file.parent)
+
+    scans: list[pl.LazyFrame] = []
+    for (schema, names), group in groupby(files, layout):
+        run = list(group)
+        hive = {name: schema.get(name, pl.String()) for name in names}
+        scan = pl.scan_parquet(run, glob=False, hive_partitioning=True, hive_schema=hive)
+        scans.append(scan.drop(set(keys(folder)) - set(schema)))
+        if odd := set(scans[0].collect_schema()) ^ set(scans[-1].collect_schema()):
+            raise NeurotabError(
+                f"Of the files {quoted(files[0].name)} and {quoted(run[0].name)}, only one has "
+                f"the column {quoted(min(odd))}."
             )
-    return scan
+    return scans

@@ -1,30 +1,26 @@
 """Opening a file. Its content says what kind it is, so standard input works like any other."""
 
 import bz2
-import codecs
 import gzip
 import io
-import json
 import lzma
 import os
 import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import polars as pl
 
 from neurotab.errors import NeurotabError
 from neurotab.files import FilePath
 from neurotab.messages import listed, quoted
-from neurotab.tables.frames.table import as_table
 from neurotab.tables.io.grid import Grid, stripped
 from neurotab.tables.io.readers.delimited import split_text
-from neurotab.tables.io.readers.parquet import SIGNATURE, ParquetFiles, read_parquet
+from neurotab.tables.io.readers.parquet import is_parquet, read_parquet
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -33,8 +29,12 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
-# One code page per script: those that share a script cannot be told apart by a few names.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5"]
+_STRING_OR_NAN = r'("(?:[^"\\]|\\.)*")|NaN|-?Infinity'
+_BLOCK = 1 << 12
+_NOT_TEXT = (
+    "It is not Parquet, Excel, or text in the expected encoding: if it is text, name its "
+    "encoding with --encoding (encoding=)."
+)
 
 
 def open_source(
@@ -51,7 +51,7 @@ def open_source(
     """
     with refusing_damage():
         if not isinstance(path, bytes) and Path(path).is_dir():
-            return next(ParquetFiles(Path(path)).chunks(sys.maxsize))
+            return read_parquet(Path(path))
         with open_bytes(path) as file:
             data = file.read()
         if data.startswith(_WORKBOOKS):
@@ -60,18 +60,14 @@ def open_source(
             raise NeurotabError(
                 "It is not an Excel workbook, so it has no sheets: leave out --sheet."
             )
-        if _is_parquet(data):
+        if is_parquet(data):
             return read_parquet(data)
-        text = str(_decode(data, encoding, notes))
+        text = _decode(data, encoding or _detect_encoding(data, notes))
         if not text or text.isspace():
             raise NeurotabError("The file is empty.")
         if start := _JSON.match(text):
             return _read_json(text, is_list=bool(start[1]))
     return split_text(text, separator)
-
-
-def _is_parquet(data: bytes) -> bool:
-    return data.startswith(SIGNATURE) and b"\x00" in data
 
 
 @contextmanager
@@ -116,48 +112,46 @@ def is_longer(path: Path, size: int) -> bool:
 
 def delimited_encoding(head: bytes, encoding: str | None, notes: list[str]) -> str | None:
     """The encoding of a file that starts with these bytes, if it is delimited text."""
-    if head.startswith(_WORKBOOKS) or _is_parquet(head):
+    if head.startswith(_WORKBOOKS) or is_parquet(head):
         return None
-    if b"\x00" not in head:  # not UTF-16 or UTF-32, so a line's end splits no character
-        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
-    match = _decode(head, encoding, notes)
-    return None if _JSON.match(str(match)) else match.encoding
+    encoding = encoding or _detect_encoding(head, notes)
+    return None if _JSON.match(_decode(head, encoding, "ignore")) else encoding
 
 
-def _decode(data: bytes, encoding: str | None, notes: list[str]) -> charset_normalizer.CharsetMatch:
+def _detect_encoding(data: bytes, notes: list[str]) -> str:
+    """Only lines that are not ASCII tell anything. Without any, UTF-8 is likeliest to follow."""
+    blocks = range(0, len(data), _BLOCK)
+    start = next((i for i in blocks if not data[i : i + _BLOCK].isascii()), 0)
+    sample = data[start : start + 64 * _BLOCK]
+    if b"\x00" not in sample:  # not UTF-16 or UTF-32
+        sample = b"".join(line for line in sample.splitlines(True) if not line.isascii())
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise NeurotabError(_NOT_TEXT)
+    if not encoding.lower().startswith("utf") and not sample.isascii():
+        notes.append(f"Read the text as {encoding}; if accents look wrong, use --encoding.")
+    return encoding
+
+
+def _decode(data: bytes, encoding: str, errors: str = "strict") -> str:
     try:
-        candidates = [codecs.lookup(encoding).name.removesuffix("-sig")] if encoding else _ENCODINGS
+        return data.decode(encoding, errors).removeprefix("\ufeff")
     except LookupError:
         raise NeurotabError(f"There is no text encoding called {quoted(encoding)}.") from None
-    matches = charset_normalizer.from_bytes(data, cp_isolation=candidates, threshold=100)
-    # Best first, but bytes are never valid UTF-8 by accident, however odd the words look.
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
-        raise NeurotabError(
-            "It is not Parquet, Excel, or text in the expected encoding: if it is text, name its "
-            "encoding with --encoding (encoding=)."
-        )
-    if not encoding and not match.encoding.startswith("utf"):
-        notes.append(f"Read the text as {match.encoding}; if accents look wrong, use --encoding.")
-    return match
+    except UnicodeError:
+        raise NeurotabError(_NOT_TEXT) from None
 
 
 def _read_json(text: str, is_list: bool) -> pl.DataFrame:
+    if "NaN" in text or "Infinity" in text:  # which Python writes, though they are not JSON
+        text = re.sub(_STRING_OR_NAN, lambda found: found[1] or "null", text)
     read = pl.read_json if is_list else pl.read_ndjson
-    with suppress(pl.exceptions.PolarsError):
-        return read(io.BytesIO(text.encode()), infer_schema_length=None)
-    # Python's own parser is slower, but takes the NaN that Python writes and can name a bad line.
-    records: list[object] = []
-    for number, line in enumerate([text] if is_list else re.split(r"\r\n?|\n", text)):
-        try:
-            records += json.loads(line) if is_list else [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            where = number + error.lineno
-            raise NeurotabError(f"The JSON is damaged at line {where:,}: {error.msg}.") from None
-    if not all(isinstance(record, dict) for record in records):
-        raise NeurotabError("Every JSON record must be an object with a key for each column.")
-    frame: pl.DataFrame = as_table(records)
-    return frame
+    return read(io.BytesIO(text.replace("\r", "\n").encode()), infer_schema_length=None)
 
 
 def _read_sheet(data: bytes, sheet: str | int | None, notes: list[str]) -> Grid:
