@@ -3,12 +3,6 @@ import pandas as pd
 import pytest
 
 from neurotab.tables import TableFile, read_file
-from neurotab.tables.encoding import provenance
-
-
-@pytest.fixture(autouse=True)
-def _no_earlier_readings():
-    provenance._recent.clear()
 
 
 @pytest.fixture

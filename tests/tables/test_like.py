@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from neurotab.errors import NeurotabError
-from neurotab.tables import Encoding, read_table
+from neurotab.tables import Encoding, TableFile, read_file
 
 TRAINING = """day;size;zip;y
 13/02/2024;1,5;01234;a
@@ -17,10 +17,9 @@ TRAINING = """day;size;zip;y
 
 @pytest.fixture
 def model(tmp_path):
-    """Fitted as in a script: on a frame derived from the file's, then saved and loaded."""
     (tmp_path / "training.csv").write_text(TRAINING)
-    frame = read_table(tmp_path / "training.csv", missing=-200).drop("y").to_pandas()[::-1]
-    encoding = Encoding.fit(frame)
+    file = read_file(TableFile(tmp_path / "training.csv", missing=-200))
+    encoding = Encoding.fit(file.frame.drop("y"), reading=file.reading)
     return SimpleNamespace(model_=SimpleNamespace(encoding=encoding))
 
 
@@ -29,7 +28,7 @@ def model(tmp_path):
     [
         ("day;size;zip\n01/02/2024;1,234;10001\n", 1.234),
         ("ZIP\tsize\tday\tnew\n10001\t1,234\t01/02/2024\t03/04/2024\n", 1.234),
-        ("size,zip,day\n1.234,10001,1/2/2024\n", 1.234),
+        ("size,zip,day\n1.25,10001,1/2/2024\n", 1.25),
         ("day;size;zip\n01/02/2024;-200;10001\n", None),
         ("day;size;zip\n01/02/2024;;10001\n", None),
         ("01/02/2024;1,234;10001\n", 1.234),
@@ -56,3 +55,19 @@ def test_a_headerless_file_goes_by_position_with_or_without_its_target(read):
     assert read(",no,b\n", like=encoding).frame.row(0) == (None, "no", "b")
     with pytest.raises(NeurotabError, match="it has 4 and the model expects 3 or 2"):
         read("1,2,3,4\n", like=encoding)
+
+
+@pytest.mark.parametrize(
+    ("rows", "option", "expected"),
+    [
+        ("01/02/2024;2\n", {"date_order": "dmy"}, (dt.date(2024, 2, 1), 2)),
+        ("2024-02-01;1,234\n", {"decimal": ","}, (dt.date(2024, 2, 1), 1.234)),
+        ("2024-02-01;-200\n" * 2, {"missing": -200}, (dt.date(2024, 2, 1), None)),
+        ("2024-02-01;-200\n" * 2, {"missing": ""}, (dt.date(2024, 2, 1), -200)),
+    ],
+)
+def test_a_model_of_a_frame_refuses_what_only_the_file_showed(read, rows, option, expected):
+    encoding = Encoding.fit(read(TRAINING, missing=-200).frame.select("day", "size"))
+    with pytest.raises(NeurotabError, match=f"{next(iter(option))}="):
+        read("day;size\n" + rows, like=encoding)
+    assert read("day;size\n" + rows, like=encoding, **option).frame.row(0) == expected

@@ -40,6 +40,12 @@ class Column(Record, frozen=True):
     def has_gap_flag(self) -> bool:
         return self.gaps > 0 and self.kind != "category"
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Beyond these is far out: half the range past its ends, unless an outlier stretched it."""
+        margin = min((self.high - self.low) / 2, 10 * max(self.spread, default=0.0))
+        return self.low - margin, self.high + margin
+
     def values(self, cells: Cells) -> Numbers:
         """The cells of a column that is not categories, as numbers with NaN for a gap."""
         if isinstance(cells, Text):

@@ -13,7 +13,6 @@ from neurotab.tables.encoding import profile, summary
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.encoder import Encoder
 from neurotab.tables.encoding.layout import Layout
-from neurotab.tables.encoding.provenance import recall
 from neurotab.tables.frames.cells import Text
 from neurotab.tables.frames.table import Table, is_sparse, open_table
 from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS, check_width
@@ -44,7 +43,7 @@ class Encoding(Record, frozen=True, dict=True):
         ignore: ColumnChoice = None,
         reading: Reading | None = None,
     ) -> "Encoding":
-        """Study X. A frame that came from `read_table` brings its `reading` along by itself."""
+        """Study X. `reading` is that of the file that X came from."""
         table = open_table(X)
         sparse, named = is_sparse(table.matrix), table.header is not None
         _check_size(table, MAX_SPARSE_COLUMNS if sparse else MAX_COLUMNS)
@@ -54,7 +53,6 @@ class Encoding(Record, frozen=True, dict=True):
             if forced:
                 raise NeurotabError("A sparse matrix holds only numbers: leave out categorical=.")
             return cls(_sparse_columns(table.matrix, names, ignored), named=False, sparse=True)
-        reading = reading or (recall(table) if named else None)
         spellings = reading.spellings if reading else {}
         has_numbers = cache(table.has_numbers)
 

@@ -11,7 +11,7 @@ from neurotab.tables.encoding.parts import CLOCK_PARTS, Part, compute_part, date
 from neurotab.tables.frames.cells import Cells, Moments, Numbers, Text, as_text
 from neurotab.tables.labels import GAP, TEXT_GAPS, find_slips, tidy_label
 from neurotab.tables.parsing.dates import compact_dates
-from neurotab.tables.parsing.inference import interpret
+from neurotab.tables.parsing.inference import infer_type
 from neurotab.tables.parsing.spelling import Kind, Spelling
 
 IGNORED = "ignored on request"
@@ -34,7 +34,7 @@ def profile(name: str, cells: Cells, known: Spelling, *, categorical: bool, name
         return categories(name, as_text(cells), insist=categorical)
     kind: Kind
     if isinstance(cells, Text):
-        parsed = interpret(cells, name, known)
+        parsed = infer_type(cells, name, known)
         if parsed is None:
             return categories(name, cells, insist=False)
         kind, values, known = parsed.kind, parsed.values, parsed.spelling

@@ -97,9 +97,8 @@ def quantity_notes(column: Column, cells: Cells) -> list[str]:
         values = column.values(cells).astype(np.float64)
     notes += _new_gaps(column, int(np.isnan(values).sum()) - strays)
     if column.kind in ("number", "date"):
-        # Far is half the range beyond its ends, unless an outlier in training stretched it.
-        margin = min((column.high - column.low) / 2, 10 * max(column.spread, default=0.0))
-        far = int(((values < column.low - margin) | (values > column.high + margin)).sum())
+        low, high = column.bounds
+        far = int(((values < low) | (values > high)).sum())
         if far:
             what = f" far outside the training range of {_range(column)}"
             notes.append(_column_has(column.name, far, "row", what))

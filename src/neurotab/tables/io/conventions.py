@@ -13,8 +13,8 @@ from neurotab.tables.encoding.column import Column
 from neurotab.tables.frames.cells import without_pattern
 from neurotab.tables.io import typed
 from neurotab.tables.io.typed import Typed
-from neurotab.tables.labels import tidy
-from neurotab.tables.parsing.numbers import parse_numbers, shown_decimal_mark
+from neurotab.tables.labels import label_of, tidy
+from neurotab.tables.parsing.numbers import shown_decimal_mark
 from neurotab.tables.parsing.spelling import AmbiguousError, DecimalMark, Spelling
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 50
@@ -28,6 +28,7 @@ class Expectations:
     text: Collection[str]  # columns to leave as they are written
     columns: dict[str, Column] | None  # those that a model knows; None without a model
     needed: Collection[str]  # of which these must be readable
+    markers_known: bool  # false if a model's training gaps may have been written as numbers
 
 
 def type_columns(frame: pl.DataFrame, expected: Expectations) -> list[Typed]:
@@ -52,6 +53,8 @@ def type_columns(frame: pl.DataFrame, expected: Expectations) -> list[Typed]:
             ):
                 raise
             done[name] = typed.as_written(without_pattern(frame[name]))
+    for name in () if expected.markers_known else done.keys() & expected.needed:
+        _refuse_unknown_marker(done[name].series, (expected.columns or {})[name])
     return [done[name]._replace(series=done[name].series.alias(name)) for name in frame.columns]
 
 
@@ -64,10 +67,9 @@ def _type_column(series: pl.Series, shown: Spelling, expected: Expectations) -> 
     if name in expected.text or (column and column.kind == "category"):
         return typed.as_written(series)
     known = column.spelling if column else Spelling()
-    decimal = shown.decimal or (_decimal_in_range(series, column) if column else None)
     known = replace(
         known,
-        decimal=decimal or known.decimal or expected.usual_decimal,
+        decimal=shown.decimal or known.decimal or expected.usual_decimal,
         date_order=shown.date_order or known.date_order,
     )
     if column and column.kind != "boolean":
@@ -77,6 +79,22 @@ def _type_column(series: pl.Series, shown: Spelling, expected: Expectations) -> 
         if known.decimal is None and result.series.dtype.is_float():
             result = result._replace(notes=[*result.notes, *_point_doubt(series)])
     return result._replace(series=typed.without_markers(result.series, expected.missing, known))
+
+
+def _refuse_unknown_marker(series: pl.Series, column: Column) -> None:
+    """A repeated, far-out value may be what the column's gaps in training were written as."""
+    if column.kind != "number" or not column.gaps or not series.dtype.is_numeric():
+        return
+    values, (low, high) = series.cast(pl.Float64).to_numpy(), column.bounds
+    far = (values < (max(low, 0) if column.low >= 0 else low)) | (values > high)
+    distinct, counts = np.unique(values[far & np.isfinite(values)], return_counts=True)
+    if counts.max(initial=0) > 1:
+        marker = label_of(distinct[counts.argmax()])
+        raise NeurotabError(
+            f"Column {quoted(column.name)} had gaps in training, and now has the far-out value "
+            f"{marker} in {counts.max():,} rows: pass --missing={marker} (missing=) if it marks a "
+            "gap, or --missing='' (missing='') if it is real."
+        )
 
 
 def _marked_sample(series: pl.Series) -> list[str]:
@@ -100,18 +118,3 @@ def _point_doubt(series: pl.Series) -> list[str]:
         f"In column {quoted(series.name)}, took the point of {quoted(pointed[0])} as the decimal "
         "mark; if it marks thousands, pass --decimal , (decimal=)."
     ]
-
-
-def _decimal_in_range(series: pl.Series, column: Column) -> DecimalMark | None:
-    """The two readings of 1,234 are a thousand times apart, and often only one fits training."""
-    labels = _marked_sample(series) if column.kind == "number" else []
-    if not labels:
-        return None
-    fitting: list[DecimalMark] = []
-    for mark in (".", ","):
-        values = parse_numbers(labels, replace(column.spelling, decimal=mark), new_unit=False)[0]
-        smallest = 0.0 if column.low <= 0 <= column.high else min(abs(column.low), abs(column.high))
-        sizes = np.abs(values[~np.isnan(values)])
-        if ((sizes >= smallest / 10) & (sizes <= 10 * max(column.high, -column.low))).all():
-            fitting.append(mark)
-    return fitting[0] if len(fitting) == 1 else None

@@ -1,15 +1,12 @@
 """Reading a whole table file as the command line does."""
 
 import warnings
-from dataclasses import fields
 from typing import Any
 
 import polars as pl
 
 from neurotab.errors import NeurotabWarning
 from neurotab.files import FilePath
-from neurotab.tables.encoding.provenance import remember
-from neurotab.tables.frames.table import open_table
 from neurotab.tables.io.table_file import Chunk, Markers, TableFile, typed_chunk
 from neurotab.tables.names import ColumnChoice
 from neurotab.tables.parsing.spelling import DateOrder, DecimalMark
@@ -39,19 +36,15 @@ def read_table(
     text: columns to keep as they are written.
     header, separator, encoding, decimal, date_order: found from the file unless given.
     """
-    options = sheet, like, missing, text, header, separator, encoding, decimal, date_order
-    names = [field.name for field in fields(TableFile)[1:]]
-    file = read_file(TableFile(path, **dict(zip(names, options, strict=True))))  # type: ignore[arg-type]
-    if like is None:
-        remember(file.reading, open_table(file.frame))
-    if file.notes:
-        warnings.warn(" ".join(file.notes), NeurotabWarning, stacklevel=2)
-    return file.frame
+    chunk = read_file(TableFile(**locals()))  # the arguments are its fields
+    if chunk.notes:
+        warnings.warn(" ".join(chunk.notes), NeurotabWarning, stacklevel=2)
+    return chunk.frame
 
 
 def read_file(request: TableFile) -> Chunk:
     """`read_table`, returning the notes instead of warning, and the reading for `Encoding.fit`."""
     notes: list[str] = []
     with request.naming_the_file():
-        cells = request.raw_table(request.open(request.path, notes), notes)
-    return typed_chunk(cells, request.expectations(cells))
+        raw = request.raw_table(request.open(request.path, notes), notes)
+    return typed_chunk(raw, request.expectations(raw))

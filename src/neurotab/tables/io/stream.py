@@ -31,60 +31,60 @@ class TableStream:
         self._expected: Expectations | None = None
         self._settled: Chunk | None = None
 
-    def _cells(self) -> Iterator[RawTable]:
+    def _raw_chunks(self) -> Iterator[RawTable]:
         names, rows = None, 0
         notes: list[str] = []
         with self._request.naming_the_file(), sources.refusing_damage():
             for source in self._chunks(notes):
-                cells = self._request.raw_table(source, notes)
-                names = names or cells.frame.columns
-                if cells.frame.columns != names:
+                raw = self._request.raw_table(source, notes)
+                names = names or raw.frame.columns
+                if raw.frame.columns != names:
                     raise NeurotabError(
                         f"A column without a name is empty in one part of the file and filled in "
                         f"another, past row {rows:,}: give it a name, or remove it."
                     )
-                rows += cells.frame.height
-                if cells.frame.height:
-                    yield replace(cells, notes=notes.copy())
+                rows += raw.frame.height
+                if raw.frame.height:
+                    yield replace(raw, notes=notes.copy())
                     notes.clear()
             if not rows:
                 raise NeurotabError("The file has column names but no rows of data.")
 
     def settle(self) -> Chunk:
         """Without a model to read it by: decide what each column holds, from a sample of it all."""
-        chunks = self._cells()
+        chunks = self._raw_chunks()
         first = next(chunks)
         if pl.String in first.frame.dtypes:
             sample = RowSample(rows_to_type_by)
-            for cells in chain([first], chunks):
-                sample.add(cells.frame)
+            for raw in chain([first], chunks):
+                sample.add(raw.frame)
             first = replace(first, frame=sample.rows()[0])
         expected = self._request.expectations(first)
-        self._settled = file = typed_chunk(replace(first, notes=[]), expected)
-        columns = columns_read(file.reading)
+        self._settled = chunk = typed_chunk(replace(first, notes=[]), expected)
+        columns = columns_read(chunk.reading)
         self._expected = replace(expected, columns=columns, needed=set(columns))
-        return file
+        return chunk
 
     def __iter__(self) -> Iterator[Chunk]:
         expected = self._expected
         shown: dict[tuple[str, str], str] = {}
-        for cells in self._cells():
-            expected = expected or self._request.expectations(cells)
-            file = typed_chunk(cells, expected)
+        for raw in self._raw_chunks():
+            expected = expected or self._request.expectations(raw)
+            chunk = typed_chunk(raw, expected)
             if self.long:
-                expected = _carried_over(cells.frame, file, expected, shown)
-            yield file if self._settled is None else _like(cells.frame, file, self._settled)
+                expected = _carried_over(raw.frame, chunk, expected, shown)
+            yield chunk if self._settled is None else _like(raw.frame, chunk, self._settled)
 
 
 def _carried_over(
-    text: pl.DataFrame, file: Chunk, expected: Expectations, shown: dict[tuple[str, str], str]
+    text: pl.DataFrame, chunk: Chunk, expected: Expectations, shown: dict[tuple[str, str], str]
 ) -> Expectations:
     """How a chunk wrote its numbers and dates holds for the next, which must not contradict it."""
     columns: dict[str, Column] = dict(expected.columns or {})
     for name, column in columns.items():
         if name not in text.columns or text[name].dtype != pl.String or column.kind == "category":
             continue
-        spelling = file.reading.spellings.get(name, Spelling())
+        spelling = chunk.reading.spellings.get(name, Spelling())
         field, marked = (
             ("decimal", "[.,]") if column.kind == "number" else ("date_order", r"^\d\d?\D")
         )
@@ -103,12 +103,12 @@ def _carried_over(
     return replace(expected, columns=columns)
 
 
-def _like(text: pl.DataFrame, file: Chunk, settled: Chunk) -> Chunk:
+def _like(text: pl.DataFrame, chunk: Chunk, settled: Chunk) -> Chunk:
     """With each column of the kind that the sample showed, and with the sample's doubts."""
-    columns = file.frame.get_columns()
-    notes = file.notes + [note for note in settled.notes if not isinstance(note, CountedNote)]
+    columns = chunk.frame.get_columns()
+    notes = chunk.notes + [note for note in settled.notes if not isinstance(note, CountedNote)]
     for position, (kind, usual) in enumerate(
-        zip(file.reading.kinds, settled.reading.kinds, strict=True)
+        zip(chunk.reading.kinds, settled.reading.kinds, strict=True)
     ):
         series, dtype = columns[position], settled.frame.dtypes[position]
         # The sample's stray words are known gaps by now, which typing does not count.
@@ -124,4 +124,4 @@ def _like(text: pl.DataFrame, file: Chunk, settled: Chunk) -> Chunk:
             )
         if kind != usual:
             columns[position] = pl.Series(series.name, [None] * len(series), dtype)
-    return replace(file, frame=pl.DataFrame(columns), notes=notes)
+    return replace(chunk, frame=pl.DataFrame(columns), notes=notes)

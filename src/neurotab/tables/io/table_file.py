@@ -87,15 +87,15 @@ class TableFile:
         separator = source.separator if isinstance(source, Grid) else None
         return RawTable(frame, notes, header, isinstance(source, Grid), separator)
 
-    def expectations(self, cells: RawTable) -> Expectations:
-        model, frame, missing = self._model, cells.frame, self.missing
+    def expectations(self, raw: RawTable) -> Expectations:
+        model, frame, missing = self._model, raw.frame, self.missing
         before = (model and model.reading) or Reading()
         markers = [missing] if isinstance(missing, str | int | float) else missing or []
         # A spreadsheet's numbers arrive with points, and few people put decimal commas in CSV.
-        uses_points = cells.is_grid and cells.separator in (None, ",")
-        decimal = "." if cells.is_grid and cells.separator is None else self.decimal
+        uses_points = raw.is_grid and raw.separator in (None, ",")
+        decimal = "." if raw.is_grid and raw.separator is None else self.decimal
         as_written = {frame.columns[i] for i in find_columns(frame.columns, self.text)}
-        if model is None and not cells.is_grid:
+        if model is None and not raw.is_grid:
             as_written |= _digit_codes(frame)
         return Expectations(
             given=Spelling(decimal, self.date_order),
@@ -106,20 +106,21 @@ class TableFile:
             text=as_written,
             columns=None if model is None else _known_columns(model),
             needed=() if model is None else {column.name for column in model.used},
+            markers_known=model is None or model.reading is not None or missing is not None,
         )
 
 
-def typed_chunk(cells: RawTable, expected: Expectations) -> Chunk:
-    columns = type_columns(cells.frame, expected)
+def typed_chunk(raw: RawTable, expected: Expectations) -> Chunk:
+    columns = type_columns(raw.frame, expected)
     frame = pl.DataFrame([column.series for column in columns])
     reading = Reading(
         names=tuple(frame.columns),
         kinds=tuple(map(kind_of, frame.dtypes)),
         spellings={c.series.name: c.spelling for c in columns if c.spelling != Spelling()},
-        header=cells.header,
+        header=raw.header,
         missing=expected.missing,
     )
-    return Chunk(frame, cells.notes + [note for c in columns for note in c.notes], reading)
+    return Chunk(frame, raw.notes + [note for c in columns for note in c.notes], reading)
 
 
 def _digit_codes(frame: pl.DataFrame) -> set[str]:

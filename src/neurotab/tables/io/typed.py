@@ -14,7 +14,7 @@ from neurotab.tables.encoding.summary import stray_note
 from neurotab.tables.frames.cells import Text, as_text, from_polars
 from neurotab.tables.labels import GAP, TEXT_GAPS, is_number_gap, tidy
 from neurotab.tables.parsing.dates import DAY, ISO
-from neurotab.tables.parsing.inference import Parsed, interpret
+from neurotab.tables.parsing.inference import Parsed, infer_type
 from neurotab.tables.parsing.numbers import CODE, parse_numbers
 from neurotab.tables.parsing.spelling import Kind, Spelling
 
@@ -61,7 +61,7 @@ def infer_column(series: pl.Series, known: Spelling) -> Typed:
     if dates := _iso_dates(series, known):
         return dates
     text = as_text(from_polars(series))
-    parsed = interpret(text, series.name, known)
+    parsed = infer_type(text, series.name, known)
     if parsed is None or (parsed.kind == "boolean" and not _spells_true_and_false(text)):
         # Yes and no stay words, so that a target keeps them, and ids stay as they are written.
         is_id = len(text.labels) > max(20, len(series) / 2)

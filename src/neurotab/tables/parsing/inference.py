@@ -76,7 +76,7 @@ def looks_like_value(label: str) -> bool:
     return unit_of_value(label) is not None
 
 
-def interpret(text: Text, name: str, known: Spelling) -> Parsed | None:
+def infer_type(text: Text, name: str, known: Spelling) -> Parsed | None:
     """The numbers, dates, times or booleans that the text holds; None if it is categories."""
     sample = text.labels[:: len(text.labels) // 64 + 1]
     sample = [label for label in map(tidy, sample) if not is_number_gap(label)]

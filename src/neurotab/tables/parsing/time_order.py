@@ -9,7 +9,7 @@ from neurotab.messages import counted, listed, quoted
 from neurotab.tables.frames.cells import Floats, Moments, Text
 from neurotab.tables.frames.table import open_table
 from neurotab.tables.names import find_column
-from neurotab.tables.parsing.inference import interpret, read_as
+from neurotab.tables.parsing.inference import infer_type, read_as
 from neurotab.tables.parsing.spelling import Spelling
 
 
@@ -20,7 +20,7 @@ def time_order(X: Any, column: str | int) -> Floats:
     position = find_column(names, column)
     name, cells = names[position], table.column(position)
     if isinstance(cells, Text):
-        parsed = interpret(cells, name, Spelling())
+        parsed = infer_type(cells, name, Spelling())
         if parsed is None and all(label.strip().isdigit() for label in cells.labels if label):
             parsed = read_as(cells, "number", name, Spelling())  # such as weeks 01, 02...
         if parsed is None:
