@@ -171,6 +171,14 @@ def test_an_interrupt_keeps_the_weights(monkeypatch):
     assert_array_equal(mlp.predict(X), expected)
 
 
+@pytest.mark.parametrize("early_stopping", [False, True])
+@pytest.mark.parametrize(("kind", "y"), [(MLPRegressor, Y), (MLPClassifier, LABELS)])
+def test_divergence_is_an_error(kind, y, early_stopping):
+    mlp = kind(solver="sgd", learning_rate_init=1e6, batch_size=2, random_state=0)
+    with pytest.raises(NeurotabError, match="lower learning_rate_init"):
+        mlp.set_params(early_stopping=early_stopping).fit(1e3 * X, y)
+
+
 def test_resetting_the_best_loss_takes_effect():
     mlp = fitted()
     mlp.best_loss_ = np.inf

@@ -29,6 +29,7 @@ TARGETS = {
 ATTRIBUTES = (
     *("loss_", "loss_curve_", "best_loss_", "validation_scores_", "best_validation_score_"),
     *("t_", "n_iter_", "n_layers_", "n_outputs_", "n_features_in_", "out_activation_", "classes_"),
+    "loss",
 )
 
 
@@ -157,3 +158,32 @@ def test_warm_start_and_a_shared_generator(solver):
 def test_an_epoch_of_several_engine_calls(monkeypatch):
     monkeypatch.setattr(solvers, "steps_per_call", lambda runner, batch: 2)
     assert_same(*(mlp.fit(X, TARGETS["number"], WEIGHTS) for mlp in pair("number")))
+
+
+@pytest.mark.parametrize(
+    ("settings", "change", "their_optimiser"),
+    [
+        ({}, {"learning_rate_init": 0.1}, {"learning_rate_init": 0.1}),
+        ({}, {"beta_1": 0.5, "epsilon": 0.01}, {"beta_1": 0.5, "epsilon": 0.01}),
+        ({"solver": "sgd"}, {"learning_rate_init": 0.001}, {"learning_rate": 0.001}),
+        ({"solver": "sgd"}, {"momentum": 0.2}, {"momentum": 0.2}),
+        (
+            {"solver": "sgd", "learning_rate": "invscaling"},
+            {"learning_rate_init": 0.1},
+            {"learning_rate_init": 0.1, "learning_rate": 0.1 / 151**0.5},
+        ),
+        ({"solver": "sgd"}, {"solver": "adam"}, None),
+    ],
+    ids=str,
+)
+def test_partial_fit_obeys_changed_settings(settings, change, their_optimiser):
+    """scikit-learn's does only if its optimiser is edited."""
+    y = TARGETS["number"]
+    ours, theirs = (
+        mlp.partial_fit(X, y).set_params(**change) for mlp in pair("number", **settings)
+    )
+    if their_optimiser:
+        vars(theirs._optimizer).update(their_optimiser)
+    else:
+        del theirs._optimizer
+    assert_same(*(mlp.partial_fit(X, y).partial_fit(X, y) for mlp in (ours, theirs)))

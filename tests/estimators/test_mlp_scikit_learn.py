@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from neurotab import MLPClassifier, MLPRegressor
+from neurotab import MLPClassifier, MLPRegressor, NeurotabError
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -51,6 +51,12 @@ def exclusions(request, monkeypatch):
         monkeypatch.setattr(THEIRS, "pytest", any_wording)
     # Some of their tests leave random_state at None, which draws from NumPy's global generator.
     monkeypatch.setattr("numpy.random.mtrand._rand", THEIRS.np.random.RandomState(0))
+
+
+def test_mlp_diverging_loss():
+    """Theirs hands back a useless network in silence, if early stopping is on."""
+    with pytest.raises(NeurotabError, match="non-finite weights"):
+        THEIRS.test_mlp_diverging_loss()
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
     hidden_layer_sizes: Any = (100,)
     activation: str = "relu"
 
+    loss = "log_loss"  # no parameter, as there is no other
     _sparse_labels = False
 
     @available_if(lambda self: self.solver != "lbfgs")  # type: ignore[untyped-decorator]

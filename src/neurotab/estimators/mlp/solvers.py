@@ -4,6 +4,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ RECORDS = (
     *("loss_curve_", "best_loss_", "validation_scores_", "best_validation_score_"),
     *("_no_improvement_count", "_stepper"),
 )
+_step_settings = attrgetter(
+    *("solver", "learning_rate_init", "learning_rate", "power_t"),
+    *("momentum", "nesterovs_momentum", "beta_1", "beta_2", "epsilon"),
+)
 
 Call = tuple[Array, Array, Array]  # a view of the order of rows, and its batches' bounds and sizes
 
@@ -46,7 +51,14 @@ class Stepper:
         )
         self.schedule = mlp.learning_rate if mlp.solver == "sgd" else "constant"
         self.rate = self.first_rate = float(mlp.learning_rate_init)
-        self.power, self.steps = float(mlp.power_t), 0
+        self.power, self.steps, self.settings = float(mlp.power_t), 0, _step_settings(mlp)
+
+    def resume(self, earlier: "Stepper", rows_seen: int) -> None:
+        """Go on where the same rule, under other settings, left off."""
+        self.steps = earlier.steps
+        if (self.first_rate, self.schedule) == (earlier.first_rate, earlier.schedule):
+            self.rate = earlier.rate
+        self.end_epoch(rows_seen)
 
     def end_epoch(self, rows_seen: int) -> None:
         if self.schedule == "invscaling":
@@ -89,11 +101,7 @@ def descend(
 ) -> None:
     """SGD or Adam, in whole epochs. With a validation `score`, the best weights are kept."""
     trainer, records = mlp._layers.trainer, vars(mlp)
-    if not partial or "_stepper" not in records:
-        if "_stepper" in records:
-            trainer.state[1:] = 0
-        mlp._stepper = Stepper(mlp)
-    stepper, order = mlp._stepper, rows.training.copy()
+    stepper, order = _stepper(mlp, partial), rows.training.copy()
     runner = trainer.runner(Rule[stepper.descent.optimizer], rows.inputs, rows.side, threads)
     calls = _calls(runner, order, batch_rows(mlp.batch_size, len(order)))
     # Progress is read from the public attributes, so that resetting one takes effect.
@@ -134,12 +142,26 @@ def descend(
         note = "Training was interrupted, and the weights reached so far are kept."
         warnings.warn(note, NeurotabWarning, stacklevel=4)
     finally:
-        stopping.restore()
+        if score and np.isfinite(trainer.weights).all():  # earlier weights would hide divergence
+            stopping.restore()
         mlp.loss_curve_, mlp.best_loss_ = losses, None if score else stopping.best
         mlp.validation_scores_ = scores if score else None
         mlp.best_validation_score_ = -stopping.best if score else None
         mlp.n_iter_, mlp.loss_ = len(losses) - earlier, (losses or [np.nan])[-1]
         mlp._no_improvement_count = stopping.stale
+
+
+def _stepper(mlp: Any, partial: bool) -> Stepper:
+    """`partial_fit` keeps the optimiser's memory, and obeys any setting changed meanwhile."""
+    earlier: Stepper | None = vars(mlp).get("_stepper")
+    if partial and earlier and earlier.settings == _step_settings(mlp):
+        return earlier
+    stepper = mlp._stepper = Stepper(mlp)
+    if partial and earlier and earlier.descent.optimizer == mlp.solver:
+        stepper.resume(earlier, mlp.t_)
+    elif earlier:
+        mlp._layers.trainer.state[1:] = 0
+    return stepper
 
 
 def _calls(runner: Runner, order: Array, batch: int) -> list[Call]:
