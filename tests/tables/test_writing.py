@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import polars as pl
 import pytest
 
+from neurotab import files
 from neurotab.errors import NeurotabError
 from neurotab.files import atomic_write, check_writable
 from neurotab.messages import terminal_safe
@@ -65,3 +68,27 @@ def test_bad_destinations_are_refused(tmp_path):
     with pytest.raises(NeurotabError, match=r"name a \.csv"):
         check_output(tmp_path / "out.xlsx")
     assert files_in(tmp_path) == ["in.csv"]
+
+
+@pytest.mark.parametrize("refusals", [2, 99], ids=["a virus scanner", "a spreadsheet"])
+def test_on_windows_a_file_that_is_open_elsewhere(tmp_path, monkeypatch, refusals):
+    attempts, replace = [], Path.replace
+
+    def refuse_at_first(source, destination):
+        attempts.append(source)
+        if len(attempts) <= refusals:
+            raise PermissionError(13, "Access is denied")
+        return replace(source, destination)
+
+    monkeypatch.setattr(files, "WINDOWS", True)
+    monkeypatch.setattr(files, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(Path, "replace", refuse_at_first)
+    (path := tmp_path / "out.csv").write_text("old")
+    if refusals == 2:
+        write_table(FRAME, path)
+        assert read_table(path).equals(FRAME)
+    else:
+        with pytest.raises(NeurotabError, match="another program has it open"):
+            check_output(path)
+        assert path.read_text() == "old"
+    assert files_in(tmp_path) == ["out.csv"]

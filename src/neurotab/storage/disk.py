@@ -1,7 +1,9 @@
 """Rows in a memory-mapped file, which is read in long runs. To the engine it is an array."""
 
+import ctypes
 import mmap
 import os
+import sys
 import tempfile
 import threading
 from collections import deque
@@ -112,8 +114,11 @@ class DiskStore(RowStore):
 
     def release(self, first: int = 0, last: int | None = None) -> None:
         """They leave the process, and stay in the system's cache while it has room."""
-        if hasattr(mmap, "MADV_DONTNEED"):
-            start, stop = self._bytes(first, len(self) - 1 if last is None else last)
+        start, stop = self._bytes(first, len(self) - 1 if last is None else last)
+        if sys.platform == "win32":  # unlocking pages that are not locked does just this
+            address = ctypes.c_void_p(self.matrix.ctypes.data + start)
+            ctypes.windll.kernel32.VirtualUnlock(address, ctypes.c_size_t(stop - start))
+        else:
             self._mapping.madvise(mmap.MADV_DONTNEED, start, stop - start)
 
     def _bytes(self, first: int, last: int) -> tuple[int, int]:

@@ -2,9 +2,11 @@
 
 import gzip
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -98,13 +100,26 @@ def _inert(series: pl.Series, on_terminal: bool) -> pl.Series:
 
 def _write_parquet(chunks: Iterable[pl.DataFrame], path: Path) -> None:
     """Polars cannot append to a Parquet file, so chunks wait on disk and are then joined."""
-    with tempfile.TemporaryDirectory(prefix=".parts", dir=path.parent) as folder:
+    # Windows keeps a file while Polars has it mapped, which must not cost the finished result.
+    scratch = tempfile.TemporaryDirectory("", ".parts", path.parent, ignore_cleanup_errors=True)
+    with scratch as folder, _system_errors():
         parts: list[Path] = []
         for chunk in chunks:
             parts.append(Path(folder, f"{len(parts)}.parquet"))
             chunk.write_parquet(parts[-1])
-        if len(parts) == 1:
+        if len(parts) == 1 and path.is_file():  # and not a pipe
             parts[0].replace(path)
         else:
             scans = [pl.scan_parquet(part, glob=False, hive_partitioning=False) for part in parts]
             pl.concat(scans or [pl.LazyFrame()], how="vertical_relaxed").sink_parquet(path)
+
+
+@contextmanager
+def _system_errors() -> Iterator[None]:
+    """Polars tells of a full disk inside an error of its own."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:
+        if cause := re.search(r"(\w[^:]*?)\.? \(os error \d+\)", str(error)):
+            raise OSError(cause[1]) from error
+        raise
