@@ -6,11 +6,13 @@ import threading
 import time
 
 import joblib
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
 from neurotab import Bagging, Boosting, Net, Stacking, TableClassifier, TableRegressor
 from neurotab.data.source import Source
+from neurotab.engine import threads
 from neurotab.fitting.fit import fit_model
 from neurotab.fitting.settings import Settings
 from neurotab.scheduling import cluster, worker
@@ -85,6 +87,15 @@ def test_both_workers_train_and_the_model_is_the_local_one(client, table, conten
     eventually(lambda: is_idle(client))
 
 
+@pytest.mark.parametrize(("own_limit", "expected"), [("", 6), ("3", 3)])
+def test_later_fits_here_keep_their_threads(client, own_limit, expected, monkeypatch):
+    monkeypatch.setattr(threads, "performance_cores", lambda: 6)
+    monkeypatch.setattr(threads, "_FIRST_LIMIT", own_limit)
+    assert os.environ["OMP_NUM_THREADS"] == "1"  # which the cluster has left behind
+    assert threads.thread_count(-1) == expected
+    assert client.submit(threads.thread_count, -1).result() == 1
+
+
 def test_the_command_sends_a_table_on_disk(client, table, neurotab, contents):
     fit = "fit train.csv -t churn --model bagging --set epochs=3 --memory 100kB"
     neurotab(f"{fit} -o local.ntab")
@@ -142,7 +153,7 @@ def test_workers_killed_in_the_middle_change_nothing(client, table, contents, vi
 
     def kill(done):
         while 1 / 6 <= done < 1 and doomed:
-            os.kill(doomed.pop(), signal.SIGKILL)
+            psutil.Process(doomed.pop()).kill()
 
     with joblib.parallel_config(backend="dask"):
         model = fit_churn(table, learner, on_progress=kill)

@@ -3,12 +3,18 @@
 Its sums would otherwise change with the number of threads, whose spinning also slows the engine.
 """
 
+import ctypes
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+ACCELERATE = "/System/Library/Frameworks/Accelerate.framework/Accelerate"
+SINGLE_THREADED = 1  # in its BLAS_THREADING
 
 _controller = cache(ThreadpoolController)
 _lock, _limit = threading.Lock(), ExitStack()
@@ -24,9 +30,26 @@ def single_threaded_blas() -> Iterator[None]:
             _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
         _users += 1
     try:
-        yield
+        with _single_threaded_accelerate():
+            yield
     finally:
         with _lock:
             _users -= 1
             if not _users:
                 _limit.close()
+
+
+@contextmanager
+def _single_threaded_accelerate() -> Iterator[None]:
+    """threadpoolctl does not reach Apple's BLAS. From macOS 15, each thread can ask for itself."""
+    library = _accelerate()
+    with ExitStack() as stack:
+        if hasattr(library, "BLASSetThreading"):
+            stack.callback(library.BLASSetThreading, library.BLASGetThreading())
+            library.BLASSetThreading(SINGLE_THREADED)
+        yield
+
+
+@cache
+def _accelerate() -> Any:
+    return ctypes.CDLL(ACCELERATE) if sys.platform == "darwin" else None

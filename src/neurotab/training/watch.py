@@ -4,9 +4,10 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import TypeVar
+
+from neurotab.engine.threads import run_together
 
 T = TypeVar("T")
 
@@ -39,17 +40,4 @@ def side_by_side(
     fits: Sequence[Callable[[], T]], workers: int, cancelled: threading.Event
 ) -> list[T]:
     """After an error or Ctrl-C, `cancelled` ends the other fits at their next report."""
-    if workers == 1:
-        return [fit() for fit in fits]
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            futures = [pool.submit(fit) for fit in fits]
-            for future in futures:
-                while not future.done():  # an endless wait could sleep through Ctrl-C
-                    wait([future], timeout=0.1)
-                future.result()
-            return [future.result() for future in futures]
-        except BaseException:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
-            raise
+    return run_together(fits, workers, cancelled.set)
