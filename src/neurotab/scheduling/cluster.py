@@ -15,6 +15,7 @@ from neurotab.engine.threads import in_dask_task
 from neurotab.errors import NeurotabError
 from neurotab.learners.jobs import Job, Trained
 from neurotab.scheduling import worker
+from neurotab.scheduling.dask_internals import fetched, joblib_client
 from neurotab.storage.disk import DiskStore
 from neurotab.storage.store import RowStore
 from neurotab.training.watch import Watch
@@ -31,9 +32,7 @@ def active_cluster() -> "Cluster | None":
     """The one that joblib is configured for, unless this fit is itself one of its tasks."""
     if "distributed" not in sys.modules or in_dask_task():
         return None
-    from joblib.parallel import get_active_backend
-
-    client = getattr(get_active_backend()[0], "client", None)
+    client = joblib_client()
     return None if client is None else Cluster(client)
 
 
@@ -154,7 +153,7 @@ class Cluster:
                 with suppress(TimeoutError):
                     if error := future.exception(POLL_SECONDS):
                         raise error
-                    return worker.fetched(self._client, future.key)
+                    return fetched(self._client, future.key)
                 check()
                 if time.time() - idle_since > WAIT_SECONDS:
                     self.cores()  # refuses to wait for ever on an empty cluster

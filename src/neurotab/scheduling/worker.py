@@ -2,7 +2,6 @@
 
 import threading
 import time
-from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from neurotab.engine.cpu.compiler import entry_point
 from neurotab.learners.jobs import Job, Trained
+from neurotab.scheduling.dask_internals import fetched, is_cancelled, scheduler_lead, threads_of
 from neurotab.storage.disk import DiskStore
 from neurotab.storage.store import RowStore
 from neurotab.training.watch import Cancelled, Watch
@@ -52,15 +52,8 @@ def _chunk(worker: Any, key: str) -> Any:
     return worker.data[key] if key in worker.data else fetched(get_client(), key)  # a late joiner
 
 
-def fetched(client: Any, key: str) -> Any:
-    """A value from the cluster. `Client.gather` can wait for ever for one that has been lost."""
-    found = client.sync(client.scheduler.gather, keys=[key])
-    if found["status"] != "OK":
-        raise CancelledError(key)
-    return found["data"][key]
-
-
 def compile_for(dtype: str) -> None:
+    """Every entry point, at one precision. `neurotab compile` runs this too."""
     for name in ("train", "predict"):
         entry_point(name, np.dtype(dtype))
 
@@ -72,19 +65,19 @@ def train(
     from distributed import get_worker
 
     worker, job = get_worker(), jobs.jobs[index]
-    state, reported = worker.state.tasks[worker.get_current_task()], 0.0
+    key, reported = worker.get_current_task(), 0.0
 
     def report(share: float) -> None:
         nonlocal reported
-        if state.state == "cancelled":  # by Ctrl-C, or by the end of the process that asked
+        if is_cancelled(worker, key):  # by Ctrl-C, or by the end of the process that asked
             raise Cancelled
         if time.time() - reported > REPORT_SECONDS:
             reported = time.time()
             worker.log_event(TOPIC, (task, share))
 
     problem = replace(job.problem, store=rows.store(worker) if isinstance(rows, Chunks) else rows)
-    threads = min(threads, worker.state.nthreads)
-    watch = Watch(deadline - worker.scheduler_delay, threads, on_progress=report)
+    threads = min(threads, threads_of(worker))
+    watch = Watch(deadline - scheduler_lead(worker), threads, on_progress=report)
     try:
         return replace(job, problem=problem).run(watch)
     except Cancelled:
