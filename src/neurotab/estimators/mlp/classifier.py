@@ -51,7 +51,8 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         chosen = chosen.astype(int)
         if not self._sparse_labels:
             return chosen
-        return (csr_array if get_config()["sparse_interface"] == "sparray" else csr_matrix)(chosen)
+        as_array = get_config().get("sparse_interface") == "sparray"
+        return (csr_array if as_array else csr_matrix)(chosen)
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) in the order of `classes_`. For several labels, (n, labels)."""
