@@ -1,24 +1,22 @@
 """Compiles an entry point once for each precision, and keeps it in the user's cache folder."""
 
-import hashlib
-import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba import config, types
-from platformdirs import user_cache_path
+from numba import types
 
+from neurotab.engine.code_cache import CachedCode
 from neurotab.engine.cpu import walk
-from neurotab.engine.cpu.vectors import FEATURES, OPTIONS
+from neurotab.engine.cpu.vectors import OPTIONS
 from neurotab.engine.steps import STEP, TICK
+from neurotab.errors import NeurotabError
 
+unsaved: list[str] = []  # the labels of what this process compiled and could not keep
 _compiled: dict[str, Callable[..., Any]] = {}
 _lock = threading.Lock()
 
@@ -55,55 +53,21 @@ def _signature(name: str, dtype: np.dtype[Any]) -> Any:
 
 
 def _compile(function: Callable[..., Any], signature: Any, label: str) -> Callable[..., Any]:
-    folder = _cache_folder(label)
-    saved = folder is not None and (folder / "complete").exists()
-    with nullcontext() if saved or folder is None else _file_lock(folder):
-        if folder is None or not (folder / "complete").exists():
-            note = "Later runs will reuse it" if folder else "No cache folder is writable"
-            print(
-                f"neurotab: compiling {label} code for this processor. {note}.",
-                file=sys.stderr,
-            )
-        with _cache_in(folder):
-            options = OPTIONS | {"nogil": True, "cache": folder is not None}
-            dispatcher = numba.njit(**options)(function)
-        dispatcher.compile(signature)
-        dispatcher.disable_compile()
-        if folder is not None and not saved:
-            (folder / "complete").touch()
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    code = CachedCode(dispatcher, signature, label)
+    if not code.load():
+        with code.locked():
+            if not code.load():  # which another process may have saved meanwhile
+                _tell(f"compiling {label} code for this processor, to keep for later runs.")
+                dispatcher.compile(signature)
+                try:
+                    code.save()
+                except NeurotabError as problem:
+                    unsaved.append(label)
+                    _tell(f"No cache folder is writable: set NEUROTAB_CACHE. {problem}")
+    dispatcher.disable_compile()
     return dispatcher  # type: ignore[no-any-return]
 
 
-def _cache_folder(label: str) -> Path | None:
-    """Numba watches only the entry point's own file, so the folder's name covers the rest."""
-    package = Path(__file__).parents[2]
-    formulas = [package / "network" / f"{stem}.py" for stem in ("activations", "losses", "updates")]
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), *formulas, package / "engine/steps.py"]
-    # Numba also tells installations and their times apart, and would compile again unannounced.
-    place = (package, Path(walk.__file__).stat().st_mtime, sys.version_info[:2])
-    digest = hashlib.sha256(repr((place, numba.__version__, config.CPU_NAME, FEATURES)).encode())
-    for source in sources:
-        digest.update(source.read_bytes())
-    root = Path(os.environ.get("NEUROTAB_CACHE") or user_cache_path("neurotab"))
-    folder = root / f"{label.replace(' ', '-')}-{digest.hexdigest()[:16]}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return folder if os.access(folder, os.W_OK) else None
-
-
-def _file_lock(folder: Path) -> Any:
-    from filelock import FileLock  # slow to import, and needed only on the first run
-
-    return FileLock(folder / "lock")
-
-
-@contextmanager
-def _cache_in(folder: Path | None) -> Iterator[None]:
-    """The cache folder is a global setting of Numba's, which is read at decoration."""
-    previous, config.CACHE_DIR = config.CACHE_DIR, str(folder or "")
-    try:
-        yield
-    finally:
-        config.CACHE_DIR = previous
+def _tell(message: str) -> None:
+    print(f"neurotab: {message}", file=sys.stderr)

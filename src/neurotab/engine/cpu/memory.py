@@ -75,6 +75,7 @@ def store(_: Any, pointer: Any, index: Any, value: Any) -> Any:
     return types.void(pointer, types.intp, value), generate
 
 
+# LLVM 22 dropped the masked calls' alignment argument, and upgrades this older form as it reads it.
 @instruction
 def _load_masked(_: Any, pointer: Any, index: Any, count: Any) -> Any:
     vector = Vector(pointer.dtype)

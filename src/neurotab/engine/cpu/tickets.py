@@ -7,14 +7,14 @@ earlier phases is done, and does its own. Nobody waits for a thread that holds n
 import sys
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 
 from neurotab.engine.cpu.vectors import INT32, Pointer, call, inlined, instruction
 
 DRAWN, DONE = 0, 16  # on different cache lines
 COUNTERS = 32
-SPINS = 2000
+SPINS = 100  # each with a pause, so a few microseconds in all
 
 
 @instruction
@@ -42,6 +42,19 @@ def _yield_core(_: Any) -> Any:
     return types.int32(), lambda c, builder, s, a: call(builder, name, INT32)
 
 
+@instruction
+def _pause(_: Any) -> Any:
+    """Tells the processor that this is a spin loop, so that it spares the core's other thread."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        if (triple := binding.get_process_triple()).startswith("x86_64"):
+            call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+        elif triple.startswith(("aarch64", "arm64")):  # most Arm cores skip YIELD, but wait on ISB
+            call(builder, "llvm.aarch64.isb", ir.VoidType(), INT32(15))
+
+    return types.void(), generate
+
+
 @inlined
 def wait_for(counters: Pointer, jobs: int) -> None:
     spins = 0
@@ -49,3 +62,5 @@ def wait_for(counters: Pointer, jobs: int) -> None:
         spins += 1
         if spins > SPINS:  # the thread we wait for may need this core
             _yield_core()
+        else:
+            _pause()
