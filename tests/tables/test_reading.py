@@ -150,7 +150,7 @@ def test_the_encoding_shows_however_late_the_first_accent_comes(read):
 
 def test_a_long_field_is_read_and_the_csv_module_is_left_alone(read):
     before = field_size_limit()
-    assert len(read(f'a,b\n1\n2,"{"x" * 2 * before}"\n').frame["b"][1]) == 2 * before
+    assert len(read(f'a,b\n1\n2,"{"x" * 300_000}"\n').frame["b"][1]) == 300_000
     assert field_size_limit() == before
 
 

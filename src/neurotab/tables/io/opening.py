@@ -9,8 +9,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from neurotab.files import FilePath
-from neurotab.tables.io.grid import Grid
+from neurotab.messages import quoted
+from neurotab.tables.io.grid import Earlier, Grid
 from neurotab.tables.io.readers import sources
 from neurotab.tables.io.readers.parquet import ParquetFiles, is_parquet
 from neurotab.tables.io.readers.text_chunks import text_grids
@@ -20,19 +23,26 @@ from neurotab.tables.io.table_file import TableFile
 CHUNK_BYTES = 1 << 23  # of text; a Parquet chunk has as many cells
 # Peak memory while a file is read whole and fitted on, for each byte of text or Parquet cell.
 _TEXT_COST, _CELL_COST = 12, 24
-_DETECTION_BYTES = 1 << 20
 
 
 @contextmanager
 def open_stream(request: TableFile, memory: int) -> Iterator[TableStream]:
-    """A file is read whole if that takes no more than `memory` bytes, or is Excel or JSON."""
+    """A file is read whole if that takes no more than `memory` bytes, or if its format must be."""
     size = max(1, min(CHUNK_BYTES, memory // _CELL_COST))
     with ExitStack() as stack:
         with request.naming_the_file(), sources.refusing_damage():
             source = _readable_again(request.path, memory // _TEXT_COST, stack)
-            chunks = None if isinstance(source, bytes) else _chunks(source, request, memory, size)
+            chunks: Sources | None = None
+            if request.sheet is None and _is_parquet(source):
+                files = ParquetFiles(source)
+                long = files.cells * _CELL_COST > memory
+                chunks = partial(_parquet_chunks, files, request, size if long else None)
+            else:
+                if request.sheet is None and isinstance(source, Path):
+                    chunks = _text_source(source, request, memory, size)
+                long = chunks is not None
         whole: Sources = lambda notes: iter([request.open(source, notes)])  # noqa: E731
-        yield TableStream(request, chunks or whole, chunks is not None)
+        yield TableStream(request, chunks or whole, long)
 
 
 def _readable_again(path: FilePath, most: int, stack: ExitStack) -> Path | bytes:
@@ -51,30 +61,39 @@ def _readable_again(path: FilePath, most: int, stack: ExitStack) -> Path | bytes
     return copy
 
 
-def _chunks(path: Path, request: TableFile, memory: int, size: int) -> Sources | None:
-    if request.sheet is not None:
-        return None
-    head = b""
-    if not path.is_dir():
-        with path.open("rb") as file:
-            head = file.read(64)
-    if path.is_dir() or is_parquet(head):
-        files = ParquetFiles(path)
-        return (lambda _: files.chunks(size)) if files.cells * _CELL_COST > memory else None
+def _is_parquet(source: Path | bytes) -> bool:
+    if isinstance(source, bytes) or source.is_dir():
+        return not isinstance(source, bytes) or is_parquet(source)
+    with source.open("rb") as file:
+        return is_parquet(file.read(64))
+
+
+def _parquet_chunks(
+    files: ParquetFiles, request: TableFile, size: int | None, notes: list[str]
+) -> Iterator[pl.DataFrame]:
+    """For a fit, an index that pandas saved is named as an unnamed one is, to be no input."""
+    index = {} if request.like is not None else {n: i for i, n in enumerate(files.index)}
+    names = {n: f"__index_level_{i}__" for n, i in index.items() if n != f"__index_level_{i}__"}
+    notes += [f"Read pandas' index {quoted(old)} as {quoted(new)}." for old, new in names.items()]
+    for frame in files.chunks(size) if size else [pl.concat(files.chunks(sys.maxsize))]:
+        yield frame.rename(names, strict=False) if names else frame
+
+
+def _text_source(path: Path, request: TableFile, memory: int, size: int) -> Sources | None:
+    """None unless the file is long, and is delimited text."""
     if not sources.is_longer(path, memory // _TEXT_COST):
         return None
     with sources.open_bytes(path) as file:
-        head = file.read(_DETECTION_BYTES)
+        head = file.read(sources.HEAD_BYTES)
     found: list[str] = []
-    encoding = sources.delimited_encoding(head, request.encoding, found)
+    encoding = sources.delimited_encoding(head, request.encoding, request.separator, found)
     if encoding is None:
         return None
-    return partial(_text_chunks, path, encoding, found, request.separator, size)
 
+    def grids(notes: list[str]) -> Iterator[Grid]:
+        notes += found
+        with sources.open_bytes(path) as file:
+            yield from text_grids(file, encoding, request.separator, size, earlier)
 
-def _text_chunks(
-    path: Path, encoding: str, found: list[str], separator: str | None, size: int, notes: list[str]
-) -> Iterator[Grid]:
-    notes += found
-    with sources.open_bytes(path) as file:
-        yield from text_grids(file, encoding, separator, size)
+    earlier = Earlier(lambda: (grid for grid in grids([]) if not grid.place.last))
+    return grids

@@ -1,74 +1,50 @@
 """Delimited text to a grid."""
 
-import re
-from collections import Counter
-
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from neurotab.errors import NeurotabError
 from neurotab.tables.io.grid import Grid, stripped
-from neurotab.tables.limits import check_width
-from neurotab.tables.parsing.inference import looks_like_value
+from neurotab.tables.io.readers.dialect import (
+    DOUBLE_QUOTED,
+    SINGLE_QUOTED,
+    Dialect,
+    first_lines,
+    part_preamble,
+    sample_lines,
+)
+from neurotab.tables.limits import check_extent, check_width, extent_fits
 
-# Ties go to the earlier one: in "1,5;2,5" the commas are decimal marks.
-_SEPARATORS = "\t;|,"
-_SAMPLE_LINES = 100
-_QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_ONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
 
-
-def split_text(text: str, separator: str | None, rows_before: int = 0) -> Grid:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = _first_lines(text)
-    separator = separator or _separator(lines)
-    width = _usual_width(lines, separator)[0]
+def split_text(text: str, dialect: Dialect, rows_before: int = 0) -> Grid:
+    """Lines end in \\n. The top of a file may have comments or prose: each line is one cell."""
+    sample = first_lines(text) if rows_before else sample_lines(text)
+    width = dialect.usual_width(sample)[0]
     check_width(width)
-    return _split_regular(text, separator, width) or _split_ragged(text, separator, rows_before)
+    above, text = ([], text) if rows_before else part_preamble(text, dialect, sample)
+    rows_before += len(above)
+    cells, fields = _split_regular(text, dialect, width), None
+    if cells is None:
+        cells, fields = _split_ragged(text, dialect, width, rows_before)
+    if width > 1 and '"' in text and text.count("\n") > cells.height - (text[-1] != "\n"):
+        _refuse_joined_lines(cells, dialect.separator, width, rows_before)
+    grid = Grid(stripped(cells), dialect.separator, fields)
+    if not above:
+        return grid
+    check_extent(len(above), cells.width, len(text), "remove the comments")
+    lines = stripped(pl.DataFrame({"0": above}))
+    return Grid(lines, dialect.separator, preamble=len(above)).above(grid)
 
 
-def separator_of(text: str) -> str:
-    lines = _first_lines(text.lstrip("\n"))
-    return _separator(lines) if lines else ","
-
-
-def _first_lines(text: str) -> list[str]:
-    lines = text[:4_000_000].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    return [f"{line}\n" for line in lines if line.strip()]
-
-
-def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
-    """The commonest number of fields above one, and how many lines have it."""
-    text = "".join(lines)
-    if '"' in text:
-        text = re.sub(rf"(?<![^{re.escape(separator)}\n]) *{_QUOTED}", "x", text)
-    rows = (line.split(separator.strip(" ") or None) for line in text.split("\n"))
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-
-
-def _separator(lines: list[str]) -> str:
-    best = max(_SEPARATORS, key=lambda separator: _usual_width(lines, separator)[1])
-    width, agreeing = _usual_width(lines, best)
-    if (
-        best == ","
-        and "," not in lines[0]
-        and all(_ONE_NUMBER.fullmatch(x.strip()) for x in lines[1:])
-    ):
-        return ";"  # one column of numbers with decimal commas
-    if agreeing > len(lines) / 4 or (agreeing > 1 and width > 2):
-        return best
-    last = lines[-1].split()
-    has_values = sum(map(looks_like_value, last)) >= len(last) / 2 and ":" not in lines[-1]
-    if has_values and _usual_width(lines, " ")[1] >= max(len(lines) - len(lines) // 10, 1):
-        return " "
-    return ","
-
-
-def _split_regular(text: str, separator: str, width: int) -> Grid | None:
-    """Polars is many times quicker, but takes only a rectangle with standard quoting."""
-    if separator == " " or not separator.isascii() or f'{separator} "' in text:
+def _split_regular(text: str, dialect: Dialect, width: int) -> pl.DataFrame | None:
+    """Polars is a few times quicker, but takes only a rectangle with standard quoting."""
+    separator = dialect.separator
+    if separator == " " or not separator.isascii() or dialect.single_quotes:
+        return None
+    if '"' in text and (f'{separator} "' in text or f"{separator}  " in text or '\n "' in text):
+        return None
+    if not extent_fits(len(text), width, len(text)) and text.count("\n") * width > 2 * len(text):
         return None
     schema = {str(position): pl.String for position in range(width)}
     try:
@@ -80,28 +56,71 @@ def _split_regular(text: str, separator: str, width: int) -> Grid | None:
         inside = cells.select(pl.all().str.count_matches(separator, literal=True).sum())
         if text.count(separator) - sum(inside.row(0)) != cells.height * (width - 1):
             return None
-    return Grid(stripped(cells), separator)
+    return cells
 
 
-def _split_ragged(text: str, separator: str, rows_before: int) -> Grid:
-    mark = rf"\x{{{ord(separator):x}}}"
-    end = r"(?: *\n| +)" if separator == " " else rf" *[{mark}\n]"
-    field = rf" *(?:{_QUOTED}|[^{mark}\n]*){end}"
+def _split_ragged(
+    text: str, dialect: Dialect, width: int, rows_before: int
+) -> tuple[pl.DataFrame, NDArray[np.intp]]:
+    """The cells, and how many fields each row has."""
+    mark = rf"\x{{{ord(dialect.separator):x}}}"
+    field = rf" *(?:{dialect.quoted}|[^{mark}\n]*) *[{mark}\n]"
+    if dialect.separator == " ":
+        field = rf"[ \t]*(?:{dialect.quoted}|[^ \t\n]*)(?:[ \t]*\n|[ \t]+)"
     cells = pl.Series([text.removesuffix("\n") + "\n"]).str.extract_all(field)[0]
     ends = np.flatnonzero(cells.str.ends_with("\n").to_numpy()) + 1
     fields = np.diff(ends, prepend=0)
-    check_width(int(fields.max()))
-    cells = cells.str.strip_suffix(separator).str.strip_chars()
-    if (opened := cells.str.starts_with('"')).any():
-        if (unclosed := opened & ~cells.str.contains(f"^{_QUOTED}$")).any():
-            row = rows_before + np.searchsorted(ends, unclosed.arg_max() or 0, "right") + 1
-            raise NeurotabError(
-                f"Row {row:,} has a quotation mark that is not closed where"
-                ' its field ends: close it, or write a mark inside quotes twice ("").'
-            )
-        inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
-        cells = inner.zip_with(opened, cells)
+    starts, widest = ends - fields, int(fields.max())
+    check_width(widest)
+    cells = cells.str.strip_suffix(dialect.separator).str.strip_chars()
+    if widest > width:  # empty fields at the end of one line need no columns
+        filled = np.flatnonzero((cells != "").to_numpy())
+        column = filled - starts[np.searchsorted(ends, filled, "right")]
+        widest = max(width, int(column.max(initial=0)) + 1)
+    longest = rows_before + int(fields.argmax()) + 1
+    check_extent(len(fields), widest, len(cells), f"check row {longest:,}, which is the widest")
+
+    opened = cells.str.starts_with('"')
+    if opened.any() and (unclosed := opened & ~cells.str.contains(f"^{DOUBLE_QUOTED}$")).any():
+        row = rows_before + np.searchsorted(ends, unclosed.arg_max() or 0, "right") + 1
+        raise NeurotabError(
+            f"Row {row:,} has a quotation mark that is not closed where"
+            ' its field ends: close it, or write a mark inside quotes twice ("").'
+        )
+    if dialect.single_quotes:
+        single = _unquoted(cells, "'").str.replace_all(r"\\(['\"\\])", "$1")
+        cells = single.zip_with(cells.str.contains(f"^{SINGLE_QUOTED}$"), cells)
+    if opened.any():
+        cells = _unquoted(cells, '"').zip_with(opened, cells)
     cells = cells.extend_constant(None, 1)  # for the fields that a short line lacks
-    places = (np.where(i < fields, ends - fields + i, ends[-1]) for i in range(fields.max()))
-    frame = pl.DataFrame({str(i): cells.gather(place) for i, place in enumerate(places)})
-    return Grid(stripped(frame), separator, fields)
+    places = (np.where(i < fields, starts + i, ends[-1]) for i in range(widest))
+    return pl.DataFrame({str(i): cells.gather(place) for i, place in enumerate(places)}), fields
+
+
+def _unquoted(cells: pl.Series, mark: str) -> pl.Series:
+    return cells.str.strip_prefix(mark).str.strip_suffix(mark).str.replace_all(2 * mark, mark)
+
+
+def _refuse_joined_lines(cells: pl.DataFrame, separator: str, width: int, rows_before: int) -> None:
+    """Two stray marks, such as ditto marks, make one valid field of all the rows between them.
+
+    Each line of that field then has the separators of a row. In a text of several lines that is
+    chance, so it counts only if it holds for most of the lines inside quotes.
+    """
+    inside, joined, first = 0, 0, cells.height
+    for position, column in enumerate(cells):
+        breaks = column.str.count_matches("\n", literal=True)
+        inside += int(breaks.sum())
+        marks = column.str.count_matches(separator, literal=True)
+        rows = ((breaks > 0) & (marks > 0) & (marks % (width - 1) == 0)).arg_true()
+        for row, text in zip(rows, column.gather(rows), strict=True):
+            counts = [line.count(separator) for line in text.split("\n")]
+            is_prose = (len(counts) < 4 and f"{separator} " in text) or separator == " "
+            is_even = counts[0] == width - 1 - position and set(counts[1:-1]) <= {0, width - 1}
+            if is_even and counts[-1] == position and not is_prose:
+                joined, first = joined + len(counts) - 1, min(first, row)
+    if joined > inside / 2:
+        raise NeurotabError(
+            f"Row {rows_before + first + 1:,} has a stray quotation mark, which would join it to "
+            'the rows below: remove it, or put its field in quotes and write the mark twice ("").'
+        )
