@@ -42,6 +42,13 @@ def with_line(text, number, line):
     return "".join([*lines[:number], line + "\n", *lines[number:]])
 
 
+def with_summary(text, label, statistic):
+    frame = pl.read_csv(text.encode()).select("shop", "age", "spend")
+    return (
+        f"{frame.write_csv()}{label},{statistic(frame['age'])},{statistic(frame['spend'])}".encode()
+    )
+
+
 FORMS = {
     "plain": lambda t: t.encode(),
     "gzip": lambda t: gzip.compress(t.encode()),
@@ -51,6 +58,17 @@ FORMS = {
     "european": lambda t: t.replace(",", ";").replace(".", ",").encode(),
     "no header": lambda t: t.partition("\n")[2].encode(),
     "title and total": lambda t: f"Sales\n\n{t}Total,,,1,2,\n\nSource: us\n".encode(),
+    "comments": lambda t: ("# a note, of sorts\n" * 900 + t).encode(),
+    "two header rows": lambda t: (
+        "when,where,,who,,\nis,is,shop,age,spend,y\n" + t.partition("\n")[2]
+    ).encode(),
+    "single quotes": lambda t: t.replace("Oslo", "'Os, lo'").encode(),
+    "spaces and tabs": lambda t: (
+        t.replace(" ", "_").replace(",", "  ").replace("  s", "\ts").encode()
+    ),
+    "summed": lambda t: with_summary(t, "Total", pl.Series.sum),
+    "averaged": lambda t: with_summary(t, "", pl.Series.mean),
+    "a firm called Total": lambda t: with_summary(t, "Total", lambda column: column.sum() // 3),
     "joined": lambda t: (t + "\n" + t).encode(),
     "lines in quotes": lambda t: t.replace("Oslo", '"Os\n""l""\n\no"').encode(),
     "inches": lambda t: t.replace("shop 7", 'shop 7"').replace("Lima", '"Li\nma"').encode(),
@@ -66,6 +84,12 @@ def test_pieces_have_the_values_and_the_notes_of_the_whole(table, form):
     tidied = frame.with_columns(pl.col(pl.String).str.replace_all(r"\s+", " "))
     assert_frame_equal(tidied, whole.frame)
     assert sorted(notes) == sorted(whole.notes)
+
+
+def test_a_total_is_checked_against_all_the_pieces(table):
+    for form, extra in {"summed": 0, "averaged": 0, "a firm called Total": 1}.items():
+        Path("odd").write_bytes(FORMS[form](Path("train.csv").read_text("utf-8")))
+        assert streamed("odd")[0].height == table.height + extra
 
 
 def test_a_late_fault_is_named_by_its_row_in_the_file(table):
