@@ -120,7 +120,8 @@ def test_a_date_order_that_shows_late_is_never_read_wrongly(table, neurotab):
     neurotab(f"fit mdy.csv -t churn {NET} -o m.ntab")
     assert "--date-order" in neurotab(f"predict m.ntab dmy.csv {LONG} -o p.csv", status=2).err
     assert not Path("p.csv").exists()
-    whole = neurotab("predict m.ntab dmy.csv").out
+    assert "--date-order" in neurotab("predict m.ntab dmy.csv", status=2).err
+    whole = neurotab("predict m.ntab dmy.csv --date-order dmy").out
     assert_same(neurotab(f"predict m.ntab dmy.csv {LONG} --date-order dmy").out, whole)
 
 

@@ -42,7 +42,7 @@ CONTAINERS = {
     "text": lambda frame: frame.astype(str),
     "categorical": lambda frame: frame.astype("category"),
     "dates": lambda frame: frame.assign(joined=pd.to_datetime(frame.joined)),
-    "zoned": lambda f: f.assign(joined=pd.to_datetime(f.joined, utc=True).dt.tz_convert("Japan")),
+    "zoned": lambda f: f.assign(joined=pd.to_datetime(f.joined).dt.tz_localize("Japan")),
     "reordered": lambda frame: frame.iloc[:, :0:-1].assign(extra=1).rename(columns=str.upper),
 }
 
@@ -156,9 +156,9 @@ def test_notes_name_what_is_new(customers):
     [
         (lambda f: f.rename(columns={"amount": "amont"}), "lacks the column 'amount'.*'amont'"),
         (lambda f: f.assign(amount="lots"), "'amount' should hold numbers.*'lots'"),
-        (lambda f: f.assign(joined=45000), "'joined' held dates"),
+        (lambda f: f.assign(joined=450), "'joined' held dates"),
         (lambda f: f.to_numpy()[:, :1], "X has 1 features, but neurotab is expecting 7"),
-        (lambda f: f.amount, "Reshape your data"),
+        (lambda f: f.amount.to_numpy(), "Reshape your data"),
     ],
 )
 def test_a_table_that_does_not_match_is_refused(customers, change, message):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from neurotab.data.dataset import Dataset, Options
 from neurotab.data.labelled import Roles, TargetRows, apart
@@ -27,7 +28,8 @@ from neurotab.tables.encoding.survey import Survey
 from neurotab.tables.frames.cells import as_text, from_polars
 from neurotab.tables.io.stream import TableStream
 from neurotab.tables.io.typed import tidy_labels
-from neurotab.tables.notes import Notes
+from neurotab.tables.notes import Notes, stray_subject
+from neurotab.tables.parsing.spelling import Spelling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +63,7 @@ class LongDataset(Dataset):
             raise NeurotabError("The row weights are all zero, so there is nothing to fit.")
         whole = pl.concat(chunks, how="vertical_relaxed")
         whole = pl.DataFrame([_tidied(series, roles.categorical, notes) for series in whole])
-        encoding = survey.encoding(roles.targets, reading)
+        encoding = survey.encoding(roles.targets, _with_all_strays(reading, notes))
         notes.add(survey.notes)
         sample, numbers = survey.sample.rows()
         # Numbers take far less memory than Python's strings.
@@ -130,6 +132,15 @@ def _frames(stream: TableStream, roles: Roles, notes: Notes) -> Iterator[pl.Data
         if frame.height:
             yield frame
     notes.add(rows.finish())
+
+
+def _with_all_strays(reading: Reading, notes: Notes) -> Reading:
+    """The reading comes from a sample, which may have missed some stray words."""
+    spellings = dict(reading.spellings)
+    for name, kind in zip(reading.names, reading.kinds, strict=True):
+        if cells := notes.count(stray_subject(name, kind)):
+            spellings[name] = structs.replace(spellings.get(name, Spelling()), stray_cells=cells)
+    return structs.replace(reading, spellings=spellings)
 
 
 def _tidied(series: pl.Series, as_written: Sequence[str], notes: Notes) -> pl.Series:

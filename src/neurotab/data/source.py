@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.tables import Encoding, TableFile, as_table, read_file
 from neurotab.tables.io.opening import open_stream
+from neurotab.tables.io.table_file import TrainingFile
 from neurotab.tables.notes import Notify, gathered_notes
 
 
@@ -49,7 +50,9 @@ class Source:
         file, roles = as_file(self.X), self._roles(options)
         with ExitStack() as stack:
             if file is not None:
-                file = replace(file, text=[*several(file.text), *roles.as_written()])
+                given = {field.name: getattr(file, field.name) for field in fields(TableFile)}
+                given["text"] = [*several(file.text), *roles.as_written()]
+                file = TrainingFile(**given, targets=roles.targets, task=options.task)
                 stream = stack.enter_context(open_stream(file, memory_to_fit(memory)))
                 chunk = stream.settle() if stream.long else next(iter(stream))
                 roles = roles.in_frame(chunk.frame)

@@ -11,7 +11,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from neurotab.checks import require_choice
+from neurotab.data.dataset import Options
 from neurotab.data.labelled import several
+from neurotab.data.prepare import decision_rule
 from neurotab.data.source import Source, as_file, labelled_table, table_chunks
 from neurotab.engine.threads import thread_count
 from neurotab.errors import NeurotabError
@@ -20,7 +22,7 @@ from neurotab.estimators.looking_inside import LookingInside
 from neurotab.files import FilePath
 from neurotab.fitting.fit import fit_model
 from neurotab.fitting.progress import progress_bar
-from neurotab.fitting.settings import Settings, from_stored
+from neurotab.fitting.settings import Settings, from_stored, to_stored
 from neurotab.formats.model_file import load_model, save_model
 from neurotab.learners.base import Learner
 from neurotab.model.metrics import Metrics
@@ -28,7 +30,10 @@ from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.report.evaluation import evaluate
 from neurotab.report.predictions import write_predictions
-from neurotab.tables.notes import warned_notes
+from neurotab.tables import Batch
+from neurotab.tables.encoding.profile import IGNORED
+from neurotab.tables.encoding.summary import left_out
+from neurotab.tables.notes import warn_of, warned_notes
 
 
 @dataclass(repr=False, eq=False)
@@ -82,6 +87,9 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
                 notify=notify,
                 on_progress=on_progress,
             )
+            encoding = result.model.encoding
+            if not encoding.sparse:
+                notify(left_out([c for c in encoding.columns if c.left_out != IGNORED]))
         self.members_, self.oof_predictions_ = result.members, result.oof_predictions
         return self._adopt(result.model)
 
@@ -94,7 +102,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
             names = [column.name for column in model.encoding.columns]
             self.feature_names_in_ = np.array(names, dtype=object)
         if model.target.kind != "regression":
-            classes, labels = model.target.classes, model.target.kind == "multilabel"
+            classes, labels = model.target.labels, model.target.kind == "multilabel"
             self.classes_ = np.arange(len(classes)) if labels else classes
         return self
 
@@ -106,11 +114,16 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
     def _answer(self, method: Callable[..., Array], X: Any, *arguments: Any) -> Array:
         """A method of `Model`, on a table or on each chunk of a file."""
         model, threads = self._fitted(), thread_count(self.n_jobs)
+        batch = Batch()
         if as_file(X) is None:
-            return method(model, X, *arguments, threads)
-        with warned_notes() as notify:
-            chunks = table_chunks(model, X, self.memory, notify)
-            return np.concatenate([method(model, chunk, *arguments, threads) for chunk in chunks])
+            answers = method(model, X, *arguments, threads, batch)
+        else:
+            chunks = table_chunks(model, X, self.memory, batch.notes.extend)
+            parts = [method(model, chunk, *arguments, threads, batch) for chunk in chunks]
+            answers = np.concatenate(parts)
+        if batch.notes:
+            warn_of(batch.notes, stacklevel=4)
+        return answers
 
     def predict(self, X: Any) -> Array:
         return self._answer(Model.predict, X)
@@ -163,13 +176,33 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     _task = "classification"
 
+    def _adopt(self, model: Model) -> Self:
+        self._rule = self.threshold, self.positive
+        return super()._adopt(model)
+
+    def _fitted(self) -> Model:
+        """With any threshold or positive class that was set after fitting."""
+        model = super()._fitted()
+        if self._rule != (self.threshold, self.positive):
+            same = self.positive is self._rule[1] and self.positive is not None
+            positive = model.target.classes[model.outputs.positive] if same else self.positive
+            rule = {"threshold": self.threshold, "positive": positive}
+            outputs = decision_rule(model.target, Options(**rule))
+            settings = model.settings | {name: to_stored(name, rule[name]) for name in rule}
+            self._adopt(model := replace(model, outputs=outputs, settings=settings))
+        return model
+
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) in the order of `classes_`. For several labels, (n, labels)."""
         return self._answer(Model.predict_proba, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
-        return float(super().score(*self._labelled(X, y)[:2], sample_weight))
+        (X, y, _), target = self._labelled(X, y), self._fitted().target
+        if target.objects is None:
+            return float(super().score(X, y, sample_weight))
+        right = target.encode(self.predict(X)) == target.encode(y)
+        return float(np.average(right[:, 0], weights=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

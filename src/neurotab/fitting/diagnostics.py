@@ -4,7 +4,13 @@ from neurotab.data.dataset import Dataset, Options
 from neurotab.errors import NeurotabError
 from neurotab.messages import quoted
 from neurotab.model.model import Model
-from neurotab.tables import infer_task, shuffled_dates_note, target_marker_problems
+from neurotab.tables import (
+    heavy_tail_notes,
+    infer_task,
+    shuffled_dates_note,
+    target_marker_problems,
+)
+from neurotab.tables.encoding.summary import changed_cells
 from neurotab.tables.labels import is_number_gap
 from neurotab.tables.notes import Notify
 
@@ -21,6 +27,7 @@ def checked_task(data: Dataset, options: Options, notify: Notify) -> str:
     if task == "regression" and not options.keep_outliers:
         for problem in target_marker_problems(data.y):
             raise NeurotabError(problem)
+    notify(heavy_tail_notes(data.y) if task == "regression" else ())
     return str(task)
 
 
@@ -31,6 +38,8 @@ def doubts(model: Model, data: Dataset, options: Options) -> list[str]:
         for label in model.target.classes.ravel().tolist()
         if isinstance(label, str) and is_number_gap(label)
     ]
+    if model.encoding.reading is None:  # a file has told of these as it was read
+        found += [note for column in model.encoding.used for note in changed_cells(column)]
     shuffled = options.time is None and options.cv is None and data.validation is None
     dates = shuffled and model.summary.cv_score and shuffled_dates_note(model.encoding)
     return [*found, dates] if dates else found

@@ -21,6 +21,14 @@ def _from_format_1(description: dict[str, Any]) -> None:
     }.items():
         if names:
             settings[setting] = {"type": "Items", "items": names, "mutable": True}
+    # It took every time with a zone in UTC, and two-digit years as 1969 to 2068.
+    reading = description["encoding"].get("reading") or {}
+    spellings = [c.setdefault("spelling", {}) for c in columns if c["kind"] in ("date", "time")]
+    for name, kind in zip(reading.get("names", ()), reading.get("kinds", ()), strict=True):
+        if kind == "date":
+            spellings.append(reading.setdefault("spellings", {}).setdefault(name, {}))
+    for spelling in spellings:
+        spelling |= {"zone": "UTC", "last_year": 2068}
     if not regression:
         outputs = description["outputs"]
         positive = None if outputs.get("positive", 1) else description["target"]["classes"][0]

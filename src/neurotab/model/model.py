@@ -1,6 +1,6 @@
 """A fitted model: raw rows in, answers in the user's terms out."""
 
-from collections.abc import Iterator
+import sys
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,8 @@ from neurotab.model.settings import Setting
 from neurotab.model.summary import Summary
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Input
-from neurotab.tables import Encoding, Target, as_table, row_count, take_rows
+from neurotab.tables import Batch, Encoding, Target
+from neurotab.tables.frames.table import open_chunks
 
 ROWS = "rows"  # the name of the graph's one input
 CHUNK_VALUES = 1 << 23  # encoded at a time
@@ -28,9 +29,12 @@ def new_graph(width: int) -> Graph:
 
 
 def encode_rows(encoding: Encoding, table: Any, dtype: Any) -> Matrix:
+    return _never_empty(encoding.encode(table, dtype))
+
+
+def _never_empty(rows: Matrix) -> Matrix:
     """A table with no usable column gives one column of zeros, since a graph needs an input."""
-    rows = encoding.encode(table, dtype)
-    return rows if rows.shape[1] else np.zeros((rows.shape[0], 1), dtype)
+    return rows if rows.shape[1] else np.zeros((rows.shape[0], 1), rows.dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,19 +74,14 @@ class Model:
     def encode(self, table: Any) -> Matrix:
         return encode_rows(self.encoding, table, self.dtype)
 
-    def _chunks(self, table: Any) -> Iterator[Any]:
-        table = as_table(table)
-        count, size = row_count(table), max(64, CHUNK_VALUES // self.graph.widths[ROWS])
-        if count <= size or self.encoding.sparse:
-            yield table
-            return
-        for start in range(0, count, size):
-            yield take_rows(table, slice(start, start + size))
-
-    def _run(self, predictor: Predictor, table: Any, threads: int) -> Array:
-        chunks = [predictor(self.encode(chunk), threads) for chunk in self._chunks(table)]
+    def _run(self, predictor: Predictor, table: Any, threads: int, batch: Batch | None) -> Array:
+        size = max(64, CHUNK_VALUES // self.graph.widths[ROWS])
+        batch, chunks = batch or Batch(), []
+        for chunk in open_chunks(table, sys.maxsize if self.encoding.sparse else size):
+            rows = self.encoding.encode_chunk(chunk, self.dtype, batch)
+            chunks.append(predictor(_never_empty(rows), threads))
         scores = np.concatenate(chunks, dtype=np.float64)
-        if not np.isfinite(scores).all():
+        if np.count_nonzero(np.isfinite(scores)) < scores.size:
             row = np.flatnonzero(~np.isfinite(scores).all(axis=1))[0]
             raise NeurotabError(
                 f"The network's sums overflow on row {row:,} (counting from 0): its values or the "
@@ -90,22 +89,24 @@ class Model:
             )
         return scores
 
-    def scores(self, table: Any, threads: int = 1) -> Array:
-        """(n, k): logits, or standardised values."""
-        return self._run(self._scorer, table, threads)
+    def scores(self, table: Any, threads: int = 1, batch: Batch | None = None) -> Array:
+        """(n, k): logits, or standardised values. Notes on the rows are added to the batch's."""
+        return self._run(self._scorer, table, threads, batch)
 
     def encoded_scores(self, rows: Matrix, threads: int = 1) -> Array:
         """`scores` for rows that `encode` made."""
         return self._scorer(rows, threads)
 
-    def predict(self, table: Any, threads: int = 1) -> Array:
-        return self.target.decode(self.outputs.decisions(self.scores(table, threads)))
+    def predict(self, table: Any, threads: int = 1, batch: Batch | None = None) -> Array:
+        return self.target.own_labels(self.outputs.decisions(self.scores(table, threads, batch)))
 
-    def predict_proba(self, table: Any, threads: int = 1) -> Array:
+    def predict_proba(self, table: Any, threads: int = 1, batch: Batch | None = None) -> Array:
         """(n, classes), or (n, labels) with the probability of each label's second class."""
-        return self.outputs.probabilities(self.scores(table, threads))
+        return self.outputs.probabilities(self.scores(table, threads, batch))
 
-    def predict_interval(self, table: Any, coverage: float = 0.9, threads: int = 1) -> Array:
+    def predict_interval(
+        self, table: Any, coverage: float = 0.9, threads: int = 1, batch: Batch | None = None
+    ) -> Array:
         """(n, 2), or (n, k, 2) for k outputs."""
         if self.target.kind != "regression":
             raise NeurotabError("Intervals are for regression, and this model predicts classes.")
@@ -113,6 +114,6 @@ class Model:
             raise NeurotabError(
                 "Intervals need held-out rows: fit with early stopping, an ensemble or cv=."
             )
-        scores, noise = np.hsplit(self._run(self._scorer_with_noise, table, threads), 2)
+        scores, noise = np.hsplit(self._run(self._scorer_with_noise, table, threads, batch), 2)
         bounds = self.outputs.intervals(scores, noise, coverage)
         return bounds[:, 0] if self.target.flat else bounds

@@ -9,6 +9,7 @@ from neurotab.errors import NeurotabError
 from neurotab.model.metrics import Metrics
 from neurotab.model.model import Model
 from neurotab.report.columns import truth_of
+from neurotab.tables import Batch
 from neurotab.tables.notes import Notify, gathered_notes
 
 
@@ -30,8 +31,9 @@ def evaluate(
             )
             given = column_of(chunk, weights) if isinstance(weights, str) else weights
             truth = truth_of(model, table, own)
-            notes.add(model.encoding.notes(table))
-            evaluation.add(model.scores(table, threads), truth, checked_weights(given, len(truth)))
+            scores = model.scores(table, threads, batch := Batch())
+            notes.add(batch.notes)
+            evaluation.add(scores, truth, checked_weights(given, len(truth)))
             count += len(truth)
         notes.add(rows.finish() if in_file else ())
     if not evaluation.chunks:

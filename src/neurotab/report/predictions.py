@@ -15,7 +15,7 @@ from neurotab.files import FilePath
 from neurotab.messages import quoted
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
-from neurotab.tables import check_output, write_table
+from neurotab.tables import Batch, check_output, write_table
 from neurotab.tables.labels import label_of, tidy
 from neurotab.tables.notes import Notify, gathered_notes
 
@@ -45,9 +45,10 @@ def write_predictions(
     ):
 
         def answered(chunk: Any) -> pl.DataFrame:
-            notes.add(model.encoding.notes(chunk))
             count = threads or thread_count(1 if chunk.shape[0] <= FEW_ROWS else -1)
-            return answers(model, chunk, keep, coverage, count, explain)
+            table = answers(model, chunk, keep, coverage, count, explain, batch := Batch())
+            notes.add(batch.notes)
+            return table
 
         write_table(map(answered, chunks), path)
 
@@ -59,11 +60,12 @@ def answers(
     coverage: float | None,
     threads: int,
     explain: bool = False,
+    batch: Batch | None = None,
 ) -> pl.DataFrame:
     names = dict.fromkeys(column_named(frame, name) for name in keep)
     columns = [pl.Series(name, column_of(frame, name)) for name in names]
     bounds = None if coverage is None else model.predict_interval(frame, coverage, threads)
-    columns += _answer_columns(model, model.scores(frame, threads), bounds)
+    columns += _answer_columns(model, model.scores(frame, threads, batch), bounds)
     if explain:
         from neurotab.report.contributions import top_contributions
 

@@ -8,9 +8,11 @@ from neurotab.tables.io.reading import read_file, read_table
 from neurotab.tables.io.table_file import Chunk, TableFile
 from neurotab.tables.io.writing import check_output, write_table
 from neurotab.tables.names import find_column
+from neurotab.tables.parsing.ambiguity import Batch
 from neurotab.tables.parsing.spelling import Reading
 from neurotab.tables.parsing.time_order import time_order
 from neurotab.tables.target.checks import (
+    heavy_tail_notes,
     infer_task,
     leak_warnings,
     shuffled_dates_note,
@@ -20,6 +22,7 @@ from neurotab.tables.target.checks import (
 from neurotab.tables.target.target import Target
 
 __all__ = [
+    "Batch",
     "Chunk",
     "Column",
     "Encoding",
@@ -31,6 +34,7 @@ __all__ = [
     "check_output",
     "column_names",
     "find_column",
+    "heavy_tail_notes",
     "infer_task",
     "leak_warnings",
     "read_file",

@@ -17,7 +17,7 @@ TEXT_GAPS = frozenset(
 )
 _NUMBER_GAPS = frozenset(marker.casefold() for marker in TEXT_GAPS) | {
     *("na", "n.a.", "n.a", "none", "nil", "missing", "unknown", "#na", "#nv", "(null)", "(blank)"),
-    *("-", "--", "---", "–", "—", ".", "..", "...", "…", "??", "*", "0000-00-00"),
+    *("-", ":", "--", "---", "–", "—", ".", "..", "...", "…", "??", "*", "0000-00-00"),
 }
 
 _BOOLEAN_PAIRS = (
@@ -82,7 +82,7 @@ def are_booleans(labels: Iterable[str]) -> bool:
 
 def loose_key(label: str) -> str:
     """What is left of a tidy label once its case and its way of writing a number are gone."""
-    key = _letters_key(label)
+    key = _letters_key(label).removesuffix(" 00:00:00")
     if _NUMERAL.fullmatch(key):
         if key.lstrip("+-").isdigit():
             return str(int(key))

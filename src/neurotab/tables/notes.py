@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Self
 
 from neurotab.errors import NeurotabWarning
-from neurotab.messages import listed
+from neurotab.messages import counted, listed, quoted
 
 _EXAMPLES = 3
 
@@ -41,6 +41,21 @@ class CountedNote(str):
         return str, (str(self),)
 
 
+def column_note(name: str, count: int, noun: str, what: str, examples: Sequence[str] = ()) -> str:
+    def words(count: int, shown: str) -> str:
+        return f"Column {quoted(name)} has {counted(count, noun)}{what}{shown and f' ({shown})'}."
+
+    return CountedNote((name, what), count, words, examples)
+
+
+def stray_subject(name: str, kind: str) -> tuple[str, str]:
+    return name, f" that cannot be read as a {kind}, taken as gaps"
+
+
+def stray_note(name: str, kind: str, cells: int, words: Sequence[str]) -> str:
+    return column_note(name, cells, "value", stray_subject(name, kind)[1], words)
+
+
 class Notes:
     """Each note once, in the order of its first appearance."""
 
@@ -55,6 +70,9 @@ class Notes:
                 examples = list(dict.fromkeys([*earlier.examples, *note.examples]))[:_EXAMPLES]
                 note = CountedNote(subject, earlier.number + note.number, earlier.words, examples)
             self._by_subject[subject] = note
+
+    def count(self, subject: object) -> int:
+        return getattr(self._by_subject.get(subject), "number", 0)
 
     def lines(self) -> list[str]:
         return list(self._by_subject.values())
@@ -76,7 +94,13 @@ def gathered_notes(notify: Notify) -> Iterator[Notes]:
 @contextmanager
 def warned_notes() -> Iterator[Notify]:
     """For a public function: each note becomes a warning to its caller."""
-    notes = Notes()
-    yield notes.add
-    for note in notes.lines():
-        warnings.warn(str(note), NeurotabWarning, stacklevel=4)
+    notes: list[str] = []
+    yield notes.extend
+    warn_of(notes, stacklevel=5)
+
+
+def warn_of(notes: Iterable[str], stacklevel: int) -> None:
+    merged = Notes()
+    merged.add(notes)
+    for note in merged.lines():
+        warnings.warn(str(note), NeurotabWarning, stacklevel=stacklevel)

@@ -11,8 +11,10 @@ from neurotab.network.primitives import Value
 from neurotab.tables import Column, Encoding, Layout
 from neurotab.tables.encoding.layout import CLIP
 from neurotab.tables.encoding.parts import compute_part
-from neurotab.tables.labels import TEXT_GAPS, LabelIndex
+from neurotab.tables.frames.zones import EARLIEST, LATEST, clock_changes
+from neurotab.tables.labels import GAP, TEXT_GAPS, LabelIndex
 from neurotab.tables.parsing.dates import DAY
+from neurotab.tables.parsing.numbers import marked_numbers
 
 MATRIX = "X"  # the name of an input that holds all the columns
 
@@ -34,13 +36,34 @@ def trace_encoding(encoding: Encoding, reserved: Collection[str]) -> tuple[list[
         while column.name in reserved and name in taken:
             name += "_input"
         inputs[column.name] = placeholder(name, object if column.levels else np.float64)
+    values = {name: _as_read(columns[name], tensor) for name, tensor in inputs.items()}
     parts = [
-        _part(columns[source], part, inputs[source])[:, None]
+        _part(columns[source], part, values[source])[:, None]
         for source, part in zip(layout.sources, layout.parts, strict=True)
     ]
     numbers, others = parts[: layout.numbers], parts[layout.numbers :]
     scaled = [_scaled(np.concatenate(numbers, axis=1), layout)] if numbers else []
     return list(inputs.values()), np.concatenate(scaled + others, axis=1)
+
+
+def _as_read(column: Column, values: Value) -> Value:
+    """With the user's markers as gaps, and a date in UTC on the clocks of the column's zone."""
+    if column.kind == "number":
+        for marker in marked_numbers(column.markers):
+            values = np.where(values == marker, np.nan, values)
+    if column.kind != "date" or column.spelling.zone in ("", "UTC"):
+        return values
+    times, offsets = clock_changes(column.spelling.zone, EARLIEST, LATEST)
+    if not len(times):
+        return values + offsets[0]
+    # A binary search, for the number of changes that have passed.
+    steps = [1 << power for power in reversed(range(len(times).bit_length()))]
+    table = np.r_[-np.inf, times, np.full(2 * steps[0], np.inf)]
+    held = np.where(np.isnan(values), 0, values).clip(-1e18, 1e18)
+    passed: Value = held * 0
+    for step in steps:
+        passed = np.where(held >= (passed + step).pick_from(table), passed + step, passed)
+    return values + passed.pick_from(offsets)
 
 
 def _scaled(numbers: Value, layout: Layout) -> Value:
@@ -80,6 +103,7 @@ def _codes(column: Column, labels: Tensor) -> Value:
     cases = [case(level) for level in column.levels for case in (str.lower, str.upper, str.title)]
     spellings = [*column.levels, *column.aliases, *sorted(TEXT_GAPS), *cases]
     codes = {text: code for text in spellings if (code := index.find(text) + 1)}
+    codes |= dict.fromkeys(column.markers, index.find(GAP) + 1)
     settings = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
     found = Tensor(
         "LabelEncoder", [labels], np.int64, domain=ML_DOMAIN, default_int64=0, **settings

@@ -8,8 +8,11 @@ from neurotab.messages import quoted
 from neurotab.records import Count, Finite, Record
 from neurotab.tables.encoding.parts import Part
 from neurotab.tables.frames.cells import Cells, Moments, Numbers, Text
-from neurotab.tables.parsing.dates import DAY, compact_dates
+from neurotab.tables.labels import GAP
+from neurotab.tables.parsing.ambiguity import Batch
+from neurotab.tables.parsing.dates import DAY, numbered_dates
 from neurotab.tables.parsing.inference import Parsed, read_as
+from neurotab.tables.parsing.numbers import marked_numbers
 from neurotab.tables.parsing.spelling import Kind, Spelling
 
 
@@ -36,6 +39,8 @@ class Column(Record, frozen=True):
     aliases: dict[str, str] = field(default_factory=dict)  # other spellings seen, to their level
     case_matters: bool = False
 
+    markers: tuple[str, ...] = ()  # the user's own for a gap, such as -200
+
     @property
     def has_gap_flag(self) -> bool:
         return self.gaps > 0 and self.kind != "category"
@@ -46,31 +51,46 @@ class Column(Record, frozen=True):
         margin = min((self.high - self.low) / 2, 10 * max(self.spread, default=0.0))
         return self.low - margin, self.high + margin
 
-    def values(self, cells: Cells) -> Numbers:
+    def values(self, cells: Cells, batch: Batch) -> Numbers:
         """The cells of a column that is not categories, as numbers with NaN for a gap."""
         if isinstance(cells, Text):
-            return self.parse(cells, self.spelling).values
+            values = self.parse(self.unmarked(cells), self.spelling, batch).values
+            return self._unmarked_numbers(values) if self.kind == "number" else values
         if isinstance(cells, Moments):
-            if cells.kind == self.kind:
-                return cells.seconds
-            if self.kind == "time":
-                return cells.seconds % DAY
-            return self._only_gaps(cells.seconds, f"{cells.kind}s")
+            seconds = cells.in_zone(self.spelling.zone)
+            if cells.kind == self.kind or (cells.kind, self.kind) == ("duration", "number"):
+                return seconds
+            if self.kind == "time" and (cells.kind == "date" or not (seconds // DAY > 0).any()):
+                return seconds % DAY
+            return self._only_gaps(seconds, f"{cells.kind}s")
+        if self.markers:
+            cells = self._unmarked_numbers(cells)
         if self.kind == "number":
             return cells
         if self.kind == "boolean":
             return np.where((cells == 0) | (cells == 1), cells, np.nan)
         if self.kind == "date":
-            seconds = compact_dates(cells.astype(np.float64))
+            seconds = numbered_dates(cells.astype(np.float64))
             if (np.isnan(seconds) == np.isnan(cells)).all():
                 return seconds
         return self._only_gaps(cells, "plain numbers")
 
-    def parse(self, text: Text, spelling: Spelling) -> Parsed:
-        parsed = read_as(text, self.kind, self.name, spelling)
-        if parsed.spelling.unit == "%" != self.spelling.unit and max(self.high, -self.low) > 2:
-            parsed.values[:] *= 100  # training had 12 for 12%, not 0.12
-        return parsed
+    def unmarked(self, text: Text) -> Text:
+        if not self.markers:
+            return text
+        return Text([GAP if x.strip() in self.markers else x for x in text.labels], text.index)
+
+    def _unmarked_numbers(self, values: Numbers) -> Numbers:
+        for marker in marked_numbers(self.markers):
+            values = np.where(values == marker, np.nan, values)
+        return values
+
+    def parse(self, text: Text, spelling: Spelling, batch: Batch) -> Parsed:
+        # Where training had no percent signs, 12% is 0.12 among shares and 12 among percentages.
+        size = 0 if self.spelling.unit == "%" else max(self.high, -self.low)
+        percent = 100 if size <= 2 else 1 if size >= 10 else np.nan
+        binary = (self.low, self.high, self.distinct) == (0, 1, 2)
+        return read_as(text, self.kind, self.name, spelling, batch, percent=percent, binary=binary)
 
     def _only_gaps(self, values: Numbers, found: str) -> Numbers:
         if not np.isnan(values).all():

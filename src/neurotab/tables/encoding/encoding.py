@@ -1,9 +1,11 @@
 """The encoding: what was learnt about a table's columns, and the rows that a network sees."""
 
+import re
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import DTypeLike, NDArray
 
 from neurotab.errors import NeurotabError
@@ -13,12 +15,15 @@ from neurotab.tables.encoding import profile, summary
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.encoder import Encoder
 from neurotab.tables.encoding.layout import Layout
-from neurotab.tables.frames.cells import Text
-from neurotab.tables.frames.table import Table, is_sparse, open_table
+from neurotab.tables.frames.cells import Cells, Moments, Text
+from neurotab.tables.frames.table import Table, is_sparse, open_chunks, open_table
 from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS, check_width
-from neurotab.tables.names import ColumnChoice, find_columns, locate, nearest
+from neurotab.tables.names import ColumnChoice, find_columns, locate, nearest, positional_name
+from neurotab.tables.parsing.ambiguity import Batch
 from neurotab.tables.parsing.codes import are_digit_codes
 from neurotab.tables.parsing.spelling import Reading, Spelling
+
+_INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)*|\.\.\.1|__null_dask_index__")
 
 
 class Encoding(Record, frozen=True, dict=True):
@@ -54,7 +59,7 @@ class Encoding(Record, frozen=True, dict=True):
                 raise NeurotabError("A sparse matrix holds only numbers: leave out categorical=.")
             return cls(_sparse_columns(table.matrix, names, ignored), named=False, sparse=True)
         spellings = reading.spellings if reading else {}
-        has_numbers = cache(table.has_numbers)
+        has_numbers, markers = cache(table.has_numbers), reading.missing if reading else ()
 
         def study(position: int, named: bool) -> Column:
             name = names[position]
@@ -64,12 +69,17 @@ class Encoding(Record, frozen=True, dict=True):
             if isinstance(cells, Text):
                 known = Spelling()  # what the file spelt so has become numbers or dates since
                 cells.declared = cells.declared or are_digit_codes(name, cells, has_numbers)
-            return profile.profile(name, cells, known, categorical=position in forced, named=named)
+            if named and position not in forced and _is_index(names, position, cells, reading):
+                return Column(name, "number", profile.SAVED_INDEX)
+            column = profile.profile(
+                name, cells, known, categorical=position in forced, named=named
+            )
+            return replace(column, markers=markers) if markers and not column.left_out else column
 
         columns = [study(position, named) for position in range(table.width)]
         if all(column.left_out for column in columns):  # then 1, 2, 3... is the predictor
             columns = [
-                study(position, False) if column.left_out == profile.ROW_NUMBER else column
+                study(position, False) if column.left_out in profile.COUNTS_ROWS else column
                 for position, column in enumerate(columns)
             ]
         return cls(tuple(columns), named, False, reading)
@@ -85,24 +95,18 @@ class Encoding(Record, frozen=True, dict=True):
 
     def encode(self, X: Any, dtype: DTypeLike = np.float32) -> Any:
         """A finite C-contiguous array (rows, layout.width); CSR if fitted on a sparse matrix."""
-        table = open_table(X, keep_types=False)
-        fill = self._encoder.sparse if self.sparse else self._encoder.dense
-        return fill(table, self.positions(table), dtype)
+        return self.encode_chunk(next(open_chunks(X)), dtype, Batch())
+
+    def encode_chunk(self, table: Table, dtype: DTypeLike, batch: Batch) -> Any:
+        """Adds to the batch's notes."""
+        if self.sparse:
+            return self._encoder.sparse(table, self.positions(table), dtype)
+        return self._encoder.dense(table, self.positions(table), dtype, batch)
 
     def notes(self, X: Any) -> list[str]:
         """How X differs from training: unseen categories, new gaps, values far out of range."""
-        table = open_table(X)
-        positions = self.positions(table).tolist()
-        if self.sparse:
-            return []
-        notes = []
-        for k, column in enumerate(self.used):
-            cells = table.column(positions[k])
-            if column.kind == "category":
-                notes += summary.category_notes(column, cells, self._encoder.codes(k, cells))
-            else:
-                notes += summary.quantity_notes(column, cells)
-        return notes
+        self.encode_chunk(next(open_chunks(X)), np.float32, batch := Batch())
+        return batch.notes
 
     def describe(self, X: Any = None) -> list[summary.ColumnSummary]:
         """A row per original column. Given the training table, the rows include examples."""
@@ -149,6 +153,22 @@ class Encoding(Record, frozen=True, dict=True):
         return np.array(found, dtype=np.intp)
 
 
+def _is_index(names: list[str], position: int, cells: Cells, reading: Reading | None) -> bool:
+    """Whether it is row labels that pandas or R saved without a name. Dates are of use even so."""
+    if isinstance(cells, Moments):
+        return False
+    if _INDEX_NAME.fullmatch(names[position]):
+        return True
+    # In a file, it is one of the first columns, with empty cells in a header that names the rest.
+    unnamed = [name.startswith("column_") for name in names[:4]]
+    if not all(unnamed[: position + 1]) or all(unnamed) or names[0] != positional_name(0):
+        return False
+    if reading:
+        return reading.header
+    is_whole = isinstance(cells, np.ndarray) and cells.dtype.kind in "iu"
+    return is_whole and not unnamed[1] and 2 * len(np.unique(cells)) > len(cells)  # type: ignore[arg-type]
+
+
 def _check_size(table: Table, most_columns: int) -> None:
     shape = (table.rows, table.width)
     if 0 in shape:
@@ -182,6 +202,7 @@ def _is_consistent(column: Column, sparse: bool) -> bool:
         and len(column.parts) == len(column.centre) == len(column.spread)
         and all(spread > 0 for spread in column.spread)
         and column.low <= column.high
+        and column.spelling.last_year < 1_000_000
         and (column.kind == "category") == bool(column.levels)
         and len(set(column.levels)) == len(column.levels)
         and (not sparse or (column.parts == ("value",) and not column.gaps))

@@ -1,6 +1,6 @@
 """The numbers that a column contributes, each a formula of its value.
 
-A date is seconds since 1970 in UTC, and a time is seconds since midnight.
+A date is seconds since 1970 in local time, and a time is seconds since midnight.
 """
 
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from neurotab.tables.frames.cells import Floats
-from neurotab.tables.parsing.dates import DAY
+from neurotab.tables.parsing.dates import DAY, YEAR
 
 Part = Literal[
     "value",
@@ -22,7 +22,6 @@ Part = Literal[
     "hour_sin",
     "hour_cos",
 ]
-YEAR = 365.2425 * DAY
 CLOCK_PARTS: tuple[Part, ...] = ("hour", "hour_sin", "hour_cos")
 
 

@@ -10,7 +10,8 @@ from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.parts import CLOCK_PARTS, Part, compute_part, date_parts
 from neurotab.tables.frames.cells import Cells, Moments, Numbers, Text, as_text
 from neurotab.tables.labels import GAP, TEXT_GAPS, find_slips, tidy_label
-from neurotab.tables.parsing.dates import compact_dates
+from neurotab.tables.parsing.dates import YEAR, compact_dates, last_year_around
+from neurotab.tables.parsing.durations import HOURS_FIRST
 from neurotab.tables.parsing.inference import infer_type
 from neurotab.tables.parsing.spelling import Kind, Spelling
 
@@ -18,10 +19,12 @@ IGNORED = "ignored on request"
 ALL_GAPS = "all gaps"
 CONSTANT = "always the same"
 ROW_NUMBER = "a row number or an id"
+SAVED_INDEX = "an index without a name, as pandas and R save it"
+COUNTS_ROWS = (ROW_NUMBER, SAVED_INDEX)
 UNIQUE_TEXT = "an id or free text, hardly ever the same twice"
 
 _FEW = 20  # rows too few to show that a column is an id; levels few enough to keep them all
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|idx)|id[\W_].*|unnamed: 0)|.*[a-z](Id|ID)")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|idx)|id[\W_].*)|.*[a-z](Id|ID)")
 _AXIS_NAME = re.compile(
     r"(?i)[xtk]\d*|(.*[\W_])?(time|step|second|minute|hour|day|week|month|quarter|year|period"
     r"|age|epoch|cycle|trend|size|dose|depth|distance|rank)s?([\W_].*)?"
@@ -39,7 +42,9 @@ def profile(name: str, cells: Cells, known: Spelling, *, categorical: bool, name
             return categories(name, cells, insist=False)
         kind, values, known = parsed.kind, parsed.values, parsed.spelling
     elif isinstance(cells, Moments):
-        kind, values = cells.kind, cells.seconds
+        kind, values = "number" if cells.kind == "duration" else cells.kind, cells.seconds
+        unit = known.unit or (HOURS_FIRST if kind == "number" else "")
+        known = replace(known, unit=unit, zone=known.zone or cells.own_zone())
     else:
         kind, values = "boolean" if named and cells.dtype == bool else "number", cells
     column = _quantities(Column(name, kind, spelling=known), values)
@@ -66,6 +71,9 @@ def _quantities(column: Column, values: Numbers) -> Column:
         return replace(column, left_out=CONSTANT)
     if column.kind == "boolean":
         return replace(column, usual=bool(ordered.mean() > 0.5))
+    if column.kind == "date" and not column.spelling.last_year:
+        last_year = last_year_around(int(1970 + low / YEAR), int(1970 + high / YEAR))
+        column = replace(column, spelling=replace(column.spelling, last_year=last_year))
     scales: dict[Part, tuple[float, float]] = {}
     if column.kind == "number":
         if distinct > 1:  # otherwise only the gap flag says anything

@@ -67,19 +67,25 @@ def _compact(series: pl.Series) -> pl.Series:
 
 
 def rows_to_type_by(series: pl.Series) -> list[int]:
-    """Some values of a column of text that is nearly all gaps, and a code with leading zeros."""
+    """Some values of a column of text that is nearly all gaps, a code with leading zeros, and each
+    of a few values.
+    """
     if series.dtype != pl.String:
         return []
     filled = (~series.is_in(_NOTHING)).arg_true().head(_FEW_VALUES)
-    return [*filled, *series.str.contains(CODE.pattern).arg_true().head(1)]
+    return [*filled, *series.str.contains(CODE.pattern).arg_true().head(1), *_each_of_few(series)]
+
+
+def _each_of_few(series: pl.Series) -> list[int]:
+    has_few = series.head(10 * _FEW_VALUES).n_unique() <= _FEW_VALUES
+    return series.arg_unique().head(_FEW_VALUES).to_list() if has_few else []
 
 
 def rows_to_encode_by(series: pl.Series) -> list[int]:
     """A gap, the ends of the finite range, and each value of a column of text that has few."""
     rows: list[int | None] = [series.is_null().arg_max()] if series.has_nulls() else []
     if series.dtype == pl.String:
-        if series.head(10 * _FEW_VALUES).n_unique() <= _FEW_VALUES:
-            rows += series.arg_unique().head(_FEW_VALUES).to_list()
+        rows += _each_of_few(series)
     elif series.dtype.is_numeric() or series.dtype.is_temporal() or series.dtype == pl.Boolean:
         values = series.to_physical()
         ends = [values.arg_min(), values.arg_max()]

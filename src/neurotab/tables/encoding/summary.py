@@ -1,18 +1,17 @@
-"""Plain words about columns: how they were read, and how a new table differs from training."""
+"""Plain words about columns: how they were read, and why any were left out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from neurotab.messages import counted, listed, quoted, terminal_safe
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.profile import IGNORED
 from neurotab.tables.frames.cells import Cells, Moments, Text, as_text
-from neurotab.tables.labels import GAP, tidy_label
-from neurotab.tables.notes import CountedNote
+from neurotab.tables.labels import GAP, tidy, tidy_label
+from neurotab.tables.notes import stray_note
 
 _EXAMPLE_ROWS = 1000
 
@@ -35,14 +34,14 @@ def describe(column: Column, cells: Cells | None) -> ColumnSummary:
         rare = column.distinct - len(set(column.levels) - {GAP})
         detail = counted(column.distinct, "level") + (f", {rare:,} seen only once" if rare else "")
     else:
-        detail = "yes or no" if column.kind == "boolean" else _range(column)
+        detail = "yes or no" if column.kind == "boolean" else value_range(column)
     kind = "" if column.left_out == IGNORED else column.kind
     examples = () if cells is None else _examples(cells)
     name, detail = terminal_safe(column.name), terminal_safe(detail)
     return ColumnSummary(name, kind, column.gaps, detail, examples, not column.left_out)
 
 
-def _range(column: Column) -> str:
+def value_range(column: Column) -> str:
     if column.kind == "date" or column.kind == "time":
         ends = as_text(Moments(column.kind, np.array([column.low, column.high]))).labels
         return f"{ends[0]} to {ends[-1]}"
@@ -62,62 +61,30 @@ def _examples(cells: Cells) -> tuple[str, ...]:
 def overview(columns: Sequence[Column]) -> list[str]:
     kinds = Counter(column.kind for column in columns if not column.left_out)
     shares = ", ".join(counted(n, kind).replace("ys", "ies") for kind, n in kinds.most_common())
-    lines = [
-        f"Using {counted(kinds.total(), 'column')}: {shares}." if kinds else "No column is usable."
+    using = f"Using {counted(kinds.total(), 'column')}: {shares}."
+    return [using if kinds else "No column is usable.", *left_out(columns)]
+
+
+def left_out(columns: Sequence[Column]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for column in columns:
+        if column.left_out:
+            names.setdefault(column.left_out, []).append(column.name)
+    return [f"Left out {listed(names[reason])}: {terminal_safe(reason)}." for reason in names]
+
+
+def changed_cells(column: Column) -> list[str]:
+    """Notes on a training column's words that were taken as gaps, or as other labels."""
+    if column.spelling.stray_cells:
+        cells, words = column.spelling.stray_cells, column.spelling.strays
+        return [stray_note(column.name, column.kind, cells, words)]
+    return slip_notes(column.name, column.aliases)
+
+
+def slip_notes(name: str, level_of: Mapping[str, str]) -> list[str]:
+    slips = [(old, new) for old, new in level_of.items() if new not in (GAP, old, tidy(old))]
+    return [
+        f"Column {quoted(name)} has {counted(len(slips), 'label')} taken as another spelling of a "
+        f"commoner one ({quoted(old)} as {quoted(new)})."
+        for old, new in slips[:1]
     ]
-    for reason in dict.fromkeys(column.left_out for column in columns if column.left_out):
-        names = [column.name for column in columns if column.left_out == reason]
-        lines.append(f"Left out {listed(names)}: {terminal_safe(reason)}.")
-    return lines
-
-
-def category_notes(column: Column, cells: Cells, codes: NDArray[np.int32]) -> list[str]:
-    text = as_text(cells)
-    counts = np.bincount(text.index[codes == 0], minlength=len(text.labels))
-    unknown: Counter[str] = Counter()
-    for position in np.flatnonzero(counts).tolist():
-        unknown[tidy_label(text.labels[position])] += int(counts[position])
-    notes = _new_gaps(column, unknown.pop(GAP, 0))
-    if unknown:
-        had_rare = column.distinct > len(set(column.levels) - {GAP})
-        what = f"with a category {'rare or ' * had_rare}unseen in training"
-        labels = [label for label, _ in unknown.most_common()]
-        notes.append(_column_has(column.name, unknown.total(), "row", f" {what}", labels))
-    return notes
-
-
-def quantity_notes(column: Column, cells: Cells) -> list[str]:
-    notes, strays = [], 0
-    if isinstance(cells, Text):
-        parsed = column.parse(cells, column.spelling)
-        values, strays = parsed.values, parsed.stray_cells
-        if strays:
-            notes.append(stray_note(column.name, column.kind, strays, parsed.stray_words))
-    else:
-        values = column.values(cells).astype(np.float64)
-    notes += _new_gaps(column, int(np.isnan(values).sum()) - strays)
-    if column.kind in ("number", "date"):
-        low, high = column.bounds
-        far = int(((values < low) | (values > high)).sum())
-        if far:
-            what = f" far outside the training range of {_range(column)}"
-            notes.append(_column_has(column.name, far, "row", what))
-    return notes
-
-
-def stray_note(name: str, kind: str, cells: int, words: Sequence[str]) -> str:
-    what = f" that cannot be read as a {kind}, taken as gaps"
-    return _column_has(name, cells, "value", what, words)
-
-
-def _column_has(name: str, count: int, noun: str, what: str, examples: Sequence[str] = ()) -> str:
-    def words(count: int, shown: str) -> str:
-        return f"Column {quoted(name)} has {counted(count, noun)}{what}{shown and f' ({shown})'}."
-
-    return CountedNote((name, what), count, words, examples)
-
-
-def _new_gaps(column: Column, gaps: int) -> list[str]:
-    if column.gaps or not gaps:
-        return []
-    return [_column_has(column.name, gaps, "gap", ", and had none in training")]

@@ -72,12 +72,16 @@ class Survey:
         categorical = [name for name in self._categorical if name not in without]
         sampled = Encoding.fit(frame, categorical=categorical, ignore=self._ignore, reading=reading)
         pairs = zip(sampled.columns, frame, strict=True)
-        columns = [self._whole(column, series, numbers) for column, series in pairs]
+        columns = [
+            self._whole(column, series, numbers, reading.missing) for column, series in pairs
+        ]
         if all(column.left_out for column in columns):  # then 1, 2, 3... is the predictor
             return sampled
         return replace(sampled, columns=tuple(columns))
 
-    def _whole(self, column: Column, sample: pl.Series, numbers: NDArray[np.intp]) -> Column:
+    def _whole(
+        self, column: Column, sample: pl.Series, numbers: NDArray[np.intp], markers: tuple[str, ...]
+    ) -> Column:
         """A column's description, corrected by what all the rows show."""
         name = sample.name
         if column.kind == "category" and name in self._levels:
@@ -91,7 +95,8 @@ class Survey:
             counts = self._levels[name].sort("value")
             text = as_text(from_polars(counts["value"]))
             counted = _Counted(text.labels, text.index, rows=counts["rows"].to_numpy())
-            return profile.categories(column.name, counted, insist=name in self._categorical)
+            whole = profile.categories(column.name, counted, insist=name in self._categorical)
+            return replace(whole, markers=() if whole.left_out else markers)
         if column.left_out:
             return column
         if sample.dtype.is_numeric() and profile.counts_rows(column, sample.to_numpy(), numbers):

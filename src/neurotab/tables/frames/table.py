@@ -1,7 +1,7 @@
 """Any table a caller may hold (pandas, Polars, Arrow, an array, lists, sparse) behind one face."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -50,16 +50,15 @@ def as_table(X: Any) -> Any:
         return X.collect()
     if isinstance(X, pl.DataFrame):
         return X
+    if is_pandas(X) and X.ndim == 1 and X.index.inferred_type == "string":
+        return X.to_frame().T.infer_objects()  # a row, under its columns' names
     if is_pandas(X) or isinstance(X, np.ndarray | pl.Series) or is_sparse(X):
         _check_two_dimensional(X.shape)
         return X if is_pandas(X) else X.tocsr() if is_sparse(X) else _plain_array(X)
     if hasattr(X, "__arrow_c_stream__"):
         return _frame_of_arrow(X)
-    if isinstance(X, Mapping):
-        return _frame_of_columns(X)
-    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
-        names = dict.fromkeys(name for row in X for name in row)
-        return _frame_of_columns({name: [row.get(name) for row in X] for name in names})
+    if isinstance(X, Mapping) or _are_records(X):
+        return _frame_of_columns(X if isinstance(X, Mapping) else _columns_of_records(X))
     if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
         raise NeurotabError("X must be a table here, not a file name: read it with read_table.")
     array = array_of(X)
@@ -111,11 +110,58 @@ def _check_two_dimensional(shape: tuple[int, ...]) -> None:
         )
 
 
-def open_table(X: Any, *, keep_types: bool = True) -> Table:
-    """Without `keep_types`, a frame's categorical columns may arrive as their plain values."""
-    X = as_table(X)
+def _are_records(X: Any) -> bool:
+    return isinstance(X, list | tuple) and bool(X) and all(isinstance(row, Mapping) for row in X)
+
+
+def _columns_of_records(records: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    names = dict.fromkeys(name for row in records for name in row)
+    return {name: [row.get(name) for row in records] for name in names}
+
+
+def _loose_columns(X: Any) -> tuple[list[Any], list[Any], int] | None:
+    """The names, columns and length of dicts, a Series (one row) or an Arrow table.
+
+    Making a frame of them would convert mixed values, and can hang in a forked process.
+    """
+    if is_pandas(X):
+        return (X.index.tolist(), [[value] for value in X.tolist()], 1) if X.ndim == 1 else None
+    if hasattr(type(X), "num_rows") and hasattr(X, "columns"):
+        return X.column_names, X.columns, X.num_rows
+    if not (isinstance(X, Mapping) or _are_records(X)) or is_sparse(X):  # one format is a dict
+        return None
+    named = X if isinstance(X, Mapping) else _columns_of_records(X)
+    columns = [list(c.values()) if isinstance(c, dict) else c for c in named.values()]
+    are_scalars = [isinstance(c, str | bytes) or not hasattr(c, "__len__") for c in columns]
+    lengths = {len(c) for c, is_scalar in zip(columns, are_scalars, strict=True) if not is_scalar}
+    if len(lengths) > 1:
+        raise NeurotabError("The columns of X must be lists of the same length.")
+    rows = lengths.pop() if lengths else 1 if isinstance(X, Mapping) else len(X)
+    pairs = zip(columns, are_scalars, strict=True)
+    return list(named), [[c] * rows if is_scalar else c for c, is_scalar in pairs], rows
+
+
+def open_chunks(X: Any, size: int = sys.maxsize) -> Iterator[Table]:
+    """To encode, in at least one chunk of at most `size` rows. Categorical types may be lost."""
+    if not isinstance(X, (np.ndarray, pl.DataFrame)) and (loose := _loose_columns(X)):
+        names, columns, rows = loose
+        for start in range(0, rows or 1, size):
+            chunk = columns if rows <= size else [c[start : start + size] for c in columns]
+            yield _of_columns(min(size, rows - start), names, chunk)
+        return
+    X = X if type(X) is np.ndarray and X.ndim == 2 else as_table(X)
+    rows = X.shape[0]
+    for start in range(0, rows or 1, size):
+        part = X if rows <= size else take_rows(X, slice(start, start + size))
+        yield _opened(part, as_objects=0 < rows <= _FEW_ROWS)
+
+
+def open_table(X: Any) -> Table:
+    return _opened(as_table(X), as_objects=False)
+
+
+def _opened(X: Any, as_objects: bool) -> Table:
     rows, width = X.shape
-    as_objects = not keep_types and 0 < rows <= _FEW_ROWS
     if isinstance(X, pl.DataFrame):
         if as_objects:
             with suppress(ValueError):  # a date beyond Python's years
@@ -131,6 +177,10 @@ def open_table(X: Any, *, keep_types: bool = True) -> Table:
         return Table(rows, width, None, lambda i: X[:, [i]].toarray().ravel(), X)
     matrix = X if X.dtype.kind in "biuf" else None
     return Table(rows, width, None, lambda i: cells.from_array(X[:, i]), matrix)
+
+
+def _of_columns(rows: int, header: list[Any], columns: Sequence[Any]) -> Table:
+    return Table(rows, len(header), header, lambda i: cells.from_column(columns[i]))
 
 
 def _of_objects(rows: int, header: list[Any], columns: Sequence[Sequence[Any]]) -> Table:

@@ -5,19 +5,15 @@ from dataclasses import replace
 from itertools import chain
 
 import polars as pl
-from msgspec import structs
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import quoted
-from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.sampling import RowSample, rows_to_type_by
-from neurotab.tables.encoding.summary import stray_note
-from neurotab.tables.frames.cells import without_pattern
 from neurotab.tables.io.conventions import Expectations
 from neurotab.tables.io.grid import Grid
 from neurotab.tables.io.readers import sources
 from neurotab.tables.io.table_file import Chunk, RawTable, TableFile, columns_read, typed_chunk
-from neurotab.tables.notes import CountedNote
+from neurotab.tables.notes import CountedNote, stray_note
 from neurotab.tables.parsing.spelling import Spelling
 
 Sources = Callable[[list[str]], Iterator[Grid | pl.DataFrame]]  # given a list to put notes in
@@ -62,45 +58,15 @@ class TableStream:
         expected = self._request.expectations(first)
         self._settled = chunk = typed_chunk(replace(first, notes=[]), expected)
         columns = columns_read(chunk.reading)
-        self._expected = replace(expected, columns=columns, needed=set(columns))
+        self._expected = replace(expected, columns=columns, needed=set(columns), sampled=True)
         return chunk
 
     def __iter__(self) -> Iterator[Chunk]:
-        expected = self._expected
-        shown: dict[tuple[str, str], str] = {}
+        expected = self._expected and replace(self._expected, conventions={})
         for raw in self._raw_chunks():
             expected = expected or self._request.expectations(raw)
             chunk = typed_chunk(raw, expected)
-            if self.long:
-                expected = _carried_over(raw.frame, chunk, expected, shown)
             yield chunk if self._settled is None else _like(raw.frame, chunk, self._settled)
-
-
-def _carried_over(
-    text: pl.DataFrame, chunk: Chunk, expected: Expectations, shown: dict[tuple[str, str], str]
-) -> Expectations:
-    """How a chunk wrote its numbers and dates holds for the next, which must not contradict it."""
-    columns: dict[str, Column] = dict(expected.columns or {})
-    for name, column in columns.items():
-        if name not in text.columns or text[name].dtype != pl.String or column.kind == "category":
-            continue
-        spelling = chunk.reading.spellings.get(name, Spelling())
-        field, marked = (
-            ("decimal", "[.,]") if column.kind == "number" else ("date_order", r"^\d\d?\D")
-        )
-        value, earlier = getattr(spelling, field), shown.get((name, field))
-        if value in (None, earlier) or not without_pattern(text[name]).str.contains(marked).any():
-            continue
-        if earlier is not None:
-            raise NeurotabError(
-                f"Column {quoted(name)} was read with {quoted(earlier)} at first, but later rows "
-                f"show {quoted(value)}: say which is right with --{field.replace('_', '-')}."
-            )
-        shown[name, field] = value
-        columns[name] = structs.replace(
-            column, spelling=structs.replace(column.spelling, **{field: value})
-        )
-    return replace(expected, columns=columns)
 
 
 def _like(text: pl.DataFrame, chunk: Chunk, settled: Chunk) -> Chunk:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -14,7 +14,7 @@ from neurotab.messages import quoted, terminal_safe
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.encoding import Encoding
 from neurotab.tables.frames.cells import as_text, from_polars, without_pattern
-from neurotab.tables.io.conventions import Expectations, type_columns
+from neurotab.tables.io.conventions import SHEET, Expectations, type_columns
 from neurotab.tables.io.extent import cut_table
 from neurotab.tables.io.grid import Grid
 from neurotab.tables.io.readers.sources import open_source
@@ -90,24 +90,42 @@ class TableFile:
     def expectations(self, raw: RawTable) -> Expectations:
         model, frame, missing = self._model, raw.frame, self.missing
         before = (model and model.reading) or Reading()
-        markers = [missing] if isinstance(missing, str | int | float) else missing or []
-        # A spreadsheet's numbers arrive with points, and few people put decimal commas in CSV.
-        uses_points = raw.is_grid and raw.separator in (None, ",")
-        decimal = "." if raw.is_grid and raw.separator is None else self.decimal
+        markers = (
+            [missing]
+            if isinstance(missing, str | int | float)
+            else ()
+            if missing is None
+            else missing
+        )
         as_written = {frame.columns[i] for i in find_columns(frame.columns, self.text)}
         if model is None and not raw.is_grid:
             as_written |= _digit_codes(frame)
+        target = getattr(getattr(self.like, "model_", self.like), "target", None)
+        if target and target.classes.dtype.kind in "OU":
+            as_written |= {
+                frame.columns[i] for i in locate(frame.columns, target.names) if i is not None
+            }
         return Expectations(
-            given=Spelling(decimal, self.date_order),
-            usual_decimal="." if uses_points else None,
+            given=Spelling(self.decimal, self.date_order),
+            separator=(raw.separator or SHEET) if raw.is_grid else None,
             missing=tuple(
                 dict.fromkeys([*before.missing, *(label_of(m).strip() for m in markers)])
             ),
             text=as_written,
-            columns=None if model is None else _known_columns(model),
-            needed=() if model is None else {column.name for column in model.used},
-            markers_known=model is None or model.reading is not None or missing is not None,
+            columns=_known_columns(model) if model else None,
+            needed={column.name for column in model.used} if model else (),
+            training=model.reading if model else None,
         )
+
+
+@dataclass(kw_only=True)
+class TrainingFile(TableFile):
+    targets: ColumnChoice
+    task: str | None
+
+    def expectations(self, raw: RawTable) -> Expectations:
+        names = [raw.frame.columns[i] for i in find_columns(raw.frame.columns, self.targets)]
+        return replace(super().expectations(raw), targets=dict.fromkeys(names, self.task))
 
 
 def typed_chunk(raw: RawTable, expected: Expectations) -> Chunk:
@@ -119,6 +137,7 @@ def typed_chunk(raw: RawTable, expected: Expectations) -> Chunk:
         spellings={c.series.name: c.spelling for c in columns if c.spelling != Spelling()},
         header=raw.header,
         missing=expected.missing,
+        separator=expected.separator,
     )
     return Chunk(frame, raw.notes + [note for c in columns for note in c.notes], reading)
 

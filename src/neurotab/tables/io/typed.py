@@ -1,5 +1,6 @@
 """A file's column of text to a Polars column of numbers, dates, booleans or tidy labels."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,16 +8,22 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from neurotab.messages import counted, quoted
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.profile import count_labels
-from neurotab.tables.encoding.summary import stray_note
+from neurotab.tables.encoding.summary import slip_notes
 from neurotab.tables.frames.cells import Text, as_text, from_polars
-from neurotab.tables.labels import GAP, TEXT_GAPS, is_number_gap, tidy
+from neurotab.tables.labels import TEXT_GAPS, is_number_gap, tidy
+from neurotab.tables.notes import stray_note
+from neurotab.tables.parsing import durations
+from neurotab.tables.parsing.ambiguity import Batch
 from neurotab.tables.parsing.dates import DAY, ISO
 from neurotab.tables.parsing.inference import Parsed, infer_type
-from neurotab.tables.parsing.numbers import CODE, parse_numbers
+from neurotab.tables.parsing.numbers import CODE, marked_numbers
 from neurotab.tables.parsing.spelling import Kind, Spelling
+
+_WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]*)([.,]00?)?")
+_DECIMAL = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
+_CLASS_WORDS = ("none", "nil", "missing", "unknown")  # gaps among amounts, but not among classes
 
 
 class Typed(NamedTuple):
@@ -33,23 +40,23 @@ def kind_of(dtype: pl.DataType) -> Kind:
     return "boolean" if dtype == pl.Boolean else "category"
 
 
-def without_markers(series: pl.Series, markers: Sequence[str], known: Spelling) -> pl.Series:
+def without_markers(series: pl.Series, markers: Sequence[str]) -> pl.Series:
     """The user's markers as gaps. Among numbers, -200 also matches -200.0."""
     if not markers:
         return series
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
         marked = series.cast(pl.String).is_in(markers)
     elif series.dtype.is_numeric():
-        numbers = parse_numbers(list(markers), replace(known, decimal="."), new_unit=False)[0]
+        numbers = pl.Series(marked_numbers(tuple(markers)), dtype=pl.Float64)
         dtype = series.dtype if series.dtype.is_float() else pl.Float64
-        marked = series.cast(dtype).is_in(pl.Series(numbers).cast(dtype).implode())
+        marked = series.cast(dtype).is_in(numbers.cast(dtype).implode())
     else:
         return series
     return series.to_frame("x").select(pl.when(~marked).then("x").alias(series.name)).to_series()
 
 
 def as_written(series: pl.Series) -> Typed:
-    return Typed(without_markers(series, sorted(TEXT_GAPS), Spelling()))
+    return Typed(without_markers(series, sorted(TEXT_GAPS)))
 
 
 def infer_column(series: pl.Series, known: Spelling) -> Typed:
@@ -66,14 +73,47 @@ def infer_column(series: pl.Series, known: Spelling) -> Typed:
         # Yes and no stay words, so that a target keeps them, and ids stay as they are written.
         is_id = len(text.labels) > max(20, len(series) / 2)
         return as_written(series) if is_id else tidy_labels(series.name, text)
-    return _from_parsed(series.name, parsed)
+    strays = [stray_note(series.name, parsed.kind, parsed.stray_cells, parsed.stray_words)]
+    return _from_parsed(series, parsed, strays if parsed.stray_cells else [])
 
 
-def read_column(series: pl.Series, column: Column, known: Spelling) -> Typed:
-    """A column that a model knows to hold numbers, dates or times."""
-    plain = _plain_numbers(series, known) if column.kind == "number" else None
-    plain = _iso_dates(series, known) if column.kind == "date" else plain
-    return plain or _from_parsed(series.name, column.parse(as_text(from_polars(series)), known))
+def infer_target(series: pl.Series, known: Spelling, task: str | None, is_typed: bool) -> Typed:
+    """Classes stay as written, unless they are plain numbers, or true and false, in a format
+    without types. Without a `task`, more than two numbers are a quantity.
+    """
+    if task != "classification":
+        inferred = infer_column(series, known)
+        is_number = kind_of(inferred.series.dtype) == "number"
+        if task or (is_number and inferred.series.drop_nulls().n_unique() > 2):
+            return inferred
+    text = as_text(from_polars(series))
+    labels = {
+        x for x in map(tidy, text.labels) if not is_number_gap(x) or x.lower() in _CLASS_WORDS
+    }
+    is_plain = all(map(_WHOLE.fullmatch, labels)) or {*map(str.lower, labels)} <= {"true", "false"}
+    if not is_plain and all(map(_DECIMAL.fullmatch, labels)):  # two values, or not classes at all
+        values = {float(label.replace(",", ".")) for label in labels}
+        is_code = any(map(CODE.match, labels))
+        is_plain = not is_code and (len(values) == len(labels) == 2 or len(values) > 100)
+    if is_plain and not is_typed:
+        return infer_column(series, known)
+    return tidy_labels(series.name, text)
+
+
+def read_column(series: pl.Series, column: Column, known: Spelling, batch: Batch) -> Typed:
+    """A column whose kind a model knows, and is not categories."""
+    plain = _iso_dates(series, known) if column.kind == "date" else None
+    if column.kind in ("number", "boolean") and known.unit not in durations.UNITS:
+        mark = known.decimal or "."
+        plain = None if mark in batch.doubted else _plain_numbers(series, known)
+        if plain and plain.series.dtype.is_float() and series.str.contains(f"[{mark}]").any():
+            batch.agree(column.name, mark)
+    if plain:
+        return plain
+    text = as_text(from_polars(series))
+    if column.kind == "boolean" and not _spells_true_and_false(text):
+        return as_written(series)
+    return _from_parsed(series, column.parse(text, known, batch), batch.notes)
 
 
 def _plain_numbers(series: pl.Series, known: Spelling) -> Typed | None:
@@ -123,30 +163,29 @@ def _spells_true_and_false(text: Text) -> bool:
     )
 
 
-def _from_parsed(name: str, parsed: Parsed) -> Typed:
-    series = pl.Series(name, parsed.values, nan_to_null=True)
+def _from_parsed(written: pl.Series, parsed: Parsed, notes: Sequence[str]) -> Typed:
+    series = pl.Series(written.name, parsed.values, nan_to_null=True)
     present = parsed.values[~np.isnan(parsed.values)]
     if parsed.kind == "boolean":
         series = series.cast(pl.Boolean)
     elif parsed.kind == "time":
         series = (series % DAY * 1e9).round().cast(pl.Int64).cast(pl.Time)
-    elif parsed.kind == "date":
-        series = _days_if_whole((series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")))
-    elif (np.abs(present) < 2**53).all() and (present == np.floor(present)).all():
-        series = series.cast(pl.Int64)
-    notes = []
-    if parsed.stray_cells:
-        notes.append(stray_note(name, parsed.kind, parsed.stray_cells, parsed.stray_words))
+    elif parsed.kind == "date" or parsed.spelling.unit in durations.UNITS:
+        micro = (series * 1e6).round().cast(pl.Int64, strict=False)
+        is_date = parsed.kind == "date"
+        series = (
+            _days_if_whole(micro.cast(pl.Datetime("us")))
+            if is_date
+            else micro.cast(pl.Duration("us"))
+        )
+    elif (present == np.floor(present)).all():
+        is_short = (np.abs(present) < 2**53).all()
+        whole = (series if is_short else written.str.strip_chars()).cast(pl.Int64, strict=False)
+        series = whole if (whole.is_null() == series.is_null()).all() else series
     return Typed(series, parsed.spelling, notes)
 
 
 def tidy_labels(name: str, text: Text) -> Typed:
     _, level_of, _ = count_labels(text)
-    slips = [(old, new) for old, new in level_of.items() if new not in (GAP, old, tidy(old))]
-    notes = [
-        f"Column {quoted(name)} has {counted(len(slips), 'label')} taken as another spelling of a "
-        f"commoner one ({quoted(old)} as {quoted(new)})."
-        for old, new in slips[:1]
-    ]
     levels = pl.Series(name, [level_of.get(label) or None for label in text.labels], pl.String)
-    return Typed(levels.gather(text.index), notes=notes)
+    return Typed(levels.gather(text.index), notes=slip_notes(name, level_of))

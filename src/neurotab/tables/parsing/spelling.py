@@ -4,16 +4,11 @@ from typing import Literal
 
 from msgspec import field
 
-from neurotab.errors import NeurotabError
-from neurotab.records import Record
+from neurotab.records import Count, Record
 
 Kind = Literal["number", "boolean", "category", "date", "time"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-
-
-class AmbiguousError(NeurotabError):
-    """Text that can be read in two ways, with nothing to say which."""
 
 
 class Spelling(Record, frozen=True):
@@ -23,6 +18,10 @@ class Spelling(Record, frozen=True):
     date_order: DateOrder | None = None
     unit: str = ""  # such as "%", "$" or "kg"
     strays: tuple[str, ...] = ()  # words found among the numbers, and taken as gaps
+    stray_cells: Count = 0  # in training, also of words that were too many to keep
+    odd_cells: Count = 0  # in training, those with the other decimal mark or date order
+    zone: str = ""  # times are read on this zone's clocks; without one, each on its own
+    last_year: Count = 0  # the latest that two digits can mean
 
 
 class Reading(Record, frozen=True):
@@ -33,6 +32,7 @@ class Reading(Record, frozen=True):
     spellings: dict[str, Spelling] = field(default_factory=dict)
     header: bool = True
     missing: tuple[str, ...] = ()  # the user's own markers for a gap
+    separator: str | None = None  # of delimited text, or "" for a workbook
 
     def __post_init__(self) -> None:
         if len(self.names) != len(self.kinds):

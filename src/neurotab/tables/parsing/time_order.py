@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import counted, listed, quoted
 from neurotab.tables.frames.cells import Floats, Moments, Text
 from neurotab.tables.frames.table import open_table
 from neurotab.tables.names import find_column
+from neurotab.tables.parsing.ambiguity import Batch
 from neurotab.tables.parsing.inference import infer_type, read_as
 from neurotab.tables.parsing.spelling import Spelling
 
@@ -22,14 +24,18 @@ def time_order(X: Any, column: str | int) -> Floats:
     if isinstance(cells, Text):
         parsed = infer_type(cells, name, Spelling())
         if parsed is None and all(label.strip().isdigit() for label in cells.labels if label):
-            parsed = read_as(cells, "number", name, Spelling())  # such as weeks 01, 02...
+            parsed = read_as(cells, "number", name, Spelling(), Batch())  # such as weeks 01, 02...
+        if parsed and parsed.kind == "date":
+            parsed = read_as(cells, "date", name, replace(parsed.spelling, zone="UTC"), Batch())
         if parsed is None:
             raise NeurotabError(
                 f"Column {quoted(name)} cannot order the rows in time: it holds text "
                 f"({listed(cells.labels, 2)}), not dates or numbers."
             )
         cells = parsed.values
-    values = np.asarray(cells.seconds if isinstance(cells, Moments) else cells, dtype=np.float64)
+    values = np.asarray(
+        cells.in_zone("UTC") if isinstance(cells, Moments) else cells, dtype=np.float64
+    )
     gaps = np.flatnonzero(np.isnan(values)).tolist()
     if gaps:
         raise NeurotabError(

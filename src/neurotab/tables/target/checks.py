@@ -56,6 +56,28 @@ def target_marker_problems(y: Any) -> list[str]:
     return messages
 
 
+def heavy_tail_notes(y: Any) -> list[str]:
+    """A message per regression target in which a few rows hold most of the variance."""
+    messages = []
+    for column in target_columns(y)[0]:
+        if isinstance(column.cells, Text):
+            continue
+        values = column.cells[~column.gaps()].astype(np.float64)
+        few = max(min(5, len(values) // 50), len(values) // 1000)
+        if not few or not (size := np.abs(values).max()):
+            continue
+        squares = (values / size - (values / size).mean()) ** 2
+        largest = np.sort(np.partition(squares, -few)[-few:])[::-1].cumsum()
+        if largest[-1] > squares.sum() / 2:
+            rows = int(largest.searchsorted(squares.sum() / 2, "right")) + 1
+            messages.append(
+                f"The target {quoted(column.name)} has {largest[rows - 1] / squares.sum():.0%} of "
+                f"its variance in {counted(rows, 'row')} (up to {values[squares.argmax()]:.6g}), "
+                "so the fit and its score rest on those: check them, or try --loss quantile."
+            )
+    return messages
+
+
 def _far_repeated_extremes(values: Floats) -> list[float]:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) < 6:

@@ -19,6 +19,7 @@ from neurotab.tables.names import unique_names
 class TargetColumn:
     name: str
     cells: cells.Numbers | cells.Text
+    source: Any  # an array, or a pandas or Polars series
 
     def gaps(self) -> NDArray[np.bool_]:
         """Where the value is missing or infinite."""
@@ -26,6 +27,12 @@ class TargetColumn:
             is_gap = np.array([tidy(label) == GAP for label in self.cells.labels], dtype=bool)
             return is_gap.take(self.cells.index)
         return ~np.isfinite(self.cells)
+
+    def own_values(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        """As the caller has them."""
+        if isinstance(self.source, pl.Series):
+            return np.fromiter(self.source.gather(rows).to_list(), object, len(rows))
+        return np.asarray(self.source.iloc[rows] if is_pandas(self.source) else self.source[rows])
 
 
 def target_columns(y: Any) -> tuple[list[TargetColumn], bool, bool]:
@@ -45,9 +52,10 @@ def target_columns(y: Any) -> tuple[list[TargetColumn], bool, bool]:
         raise NeurotabError(f"The target has {shape[1]:,} columns; the limit is {MAX_CLASSES:,}.")
 
     given: list[Any]
+    series: list[Any]
     if isinstance(y, np.ndarray):
-        chunks = [y] if flat else list(y.T)
-        given, columns = [None] * len(chunks), [cells.from_array(chunk) for chunk in chunks]
+        series = [y] if flat else list(y.T)
+        given, columns = [None] * len(series), [cells.from_array(values) for values in series]
     elif is_pandas(y):
         series = [y] if flat else [y.iloc[:, i] for i in range(shape[1])]
         given, columns = [s.name for s in series], [_from_pandas(s) for s in series]
@@ -57,8 +65,13 @@ def target_columns(y: Any) -> tuple[list[TargetColumn], bool, bool]:
     names = unique_names(
         name if name is not None else "y" if flat else f"y{i}" for i, name in enumerate(given)
     )
-    plain = [cells.as_text(c) if isinstance(c, cells.Moments) else c for c in columns]
-    return list(map(TargetColumn, names, plain)), flat, given[0] is not None
+    return list(map(TargetColumn, names, map(_plain, columns), series)), flat, given[0] is not None
+
+
+def _plain(column: cells.Cells) -> cells.Numbers | cells.Text:
+    if not isinstance(column, cells.Moments):
+        return column
+    return column.seconds if column.kind == "duration" else cells.as_text(column)
 
 
 def _from_pandas(series: Any) -> cells.Cells:

@@ -1,7 +1,9 @@
 """The target: labels to class indices and back, or numbers as they are."""
 
+import datetime as dt
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -15,8 +17,9 @@ from neurotab.tables.frames.cells import Floats, Text, as_text
 from neurotab.tables.labels import LabelIndex, find_slips, label_of, truth_of
 from neurotab.tables.limits import MAX_CLASSES
 from neurotab.tables.names import locate
-from neurotab.tables.parsing.inference import read_as
-from neurotab.tables.parsing.spelling import AmbiguousError, Spelling
+from neurotab.tables.parsing.ambiguity import AmbiguousError, Batch
+from neurotab.tables.parsing.inference import infer_type, read_as
+from neurotab.tables.parsing.spelling import Spelling
 from neurotab.tables.target.columns import TargetColumn, target_columns
 
 Task = Literal["classification", "regression"]
@@ -29,6 +32,12 @@ class Target:
     names: tuple[str, ...]
     classes: NDArray[Any]  # sorted: (classes,), or (labels, 2) for multilabel; empty for regression
     flat: bool  # y was one-dimensional
+    # The classes as the caller had them, if they are not numbers or text but dates, intervals...
+    objects: NDArray[Any] | None = None
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self.classes if self.objects is None else self.objects
 
     @property
     def width(self) -> int:
@@ -55,7 +64,8 @@ class Target:
                 f"The target {quoted(names[0])} has only one class, {quoted(classes[0][0])}: "
                 "there is nothing to tell apart."
             )
-        return cls("binary" if len(classes[0]) == 2 else "multiclass", names, classes[0], flat)
+        plain, objects = _with_objects(columns[0], classes[0])
+        return cls("binary" if len(plain) == 2 else "multiclass", names, plain, flat, objects)
 
     def encode(self, y: Any) -> Floats:
         """(rows, k): the class index, or 0 and 1 per label, or the values."""
@@ -86,13 +96,23 @@ class Target:
             return np.asarray(self.classes[np.arange(len(self.names)), values.astype(np.intp)])
         return self.classes[values.reshape(-1).astype(np.intp)]
 
+    def own_labels(self, indices: Any) -> NDArray[Any]:
+        """As `decode`, but with classes in the caller's own type."""
+        return self.decode(indices) if self.objects is None else self.objects[indices.reshape(-1)]
+
     def stored(self) -> "StoredTarget":
         dtype = "str" if self.classes.dtype.kind == "U" else self.classes.dtype.name
-        return StoredTarget(self.kind, self.names, self.classes.tolist(), dtype, self.flat)
+        own = "" if self.objects is None else self.objects.dtype.name
+        if self.objects is not None and all(type(label) is dt.date for label in self.objects):
+            own = "date"
+        own = own if own in _DATE_TYPES else ""
+        return StoredTarget(self.kind, self.names, self.classes.tolist(), dtype, self.flat, own)
 
 
 Label = bool | int | Finite | str
 _DTYPES = {"str", "object", *(np.dtype(code).name for code in "?bhilqBHILQefd")}
+_DATE_TYPES = {f"datetime64[{unit}]": f"M8[{unit}]" for unit in ("D", "s", "ms", "us", "ns")}
+_DATE_TYPES["date"] = "M8[D]"
 
 
 class StoredTarget(Record, frozen=True):
@@ -101,6 +121,7 @@ class StoredTarget(Record, frozen=True):
     classes: list[Label | list[Label]]
     dtype: str
     flat: bool
+    dates: str = ""  # the classes' own type, if they are dates without a zone
 
     def target(self) -> Target:
         """A problem is raised as a clause."""
@@ -114,8 +135,14 @@ class StoredTarget(Record, frozen=True):
                 and classes.tolist() == self.classes
                 and all(len(set(row)) == len(row) for row in np.atleast_2d(classes).tolist())
             ):
-                return Target(self.kind, self.names, classes, self.flat)
+                return Target(self.kind, self.names, classes, self.flat, self._dates(classes))
         raise NeurotabError("its description of the target is not valid")
+
+    def _dates(self, classes: NDArray[Any]) -> NDArray[Any] | None:
+        if not self.dates or self.kind not in ("binary", "multiclass"):
+            return None
+        dates = classes.astype(str).astype(_DATE_TYPES[self.dates])
+        return dates.astype(object) if self.dates == "date" else dates
 
 
 def _refuse_gaps(name: str, gaps: NDArray[np.bool_]) -> None:
@@ -131,7 +158,10 @@ def _numbers(column: TargetColumn) -> Floats:
     if not isinstance(column.cells, Text):
         return column.cells.astype(np.float64)
     try:
-        values = read_as(column.cells, "number", column.name, Spelling()).values
+        parsed = infer_type(column.cells, column.name, Spelling())
+        if parsed is None or parsed.kind != "number":
+            parsed = read_as(column.cells, "number", column.name, Spelling(), Batch(), binary=True)
+        values = parsed.values
     except AmbiguousError:
         raise
     except NeurotabError:
@@ -161,6 +191,31 @@ def _classes(column: TargetColumn) -> NDArray[Any]:
             f"{MAX_CLASSES:,}: if it is a quantity, use --task regression (TableRegressor)."
         )
     return classes
+
+
+def _with_objects(
+    column: TargetColumn, classes: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """If the caller's labels are not numbers or text, those too, and both in their order."""
+    if getattr(getattr(column.source, "dtype", None), "kind", "O") in "biufU":
+        return classes, None
+    if isinstance(column.cells, Text):
+        rows = np.zeros(len(column.cells.labels), np.intp)
+        rows[column.cells.index] = np.arange(len(column.cells.index))
+        used = np.flatnonzero(column.cells.counts()).tolist()
+        row_of = {column.cells.labels[i]: rows[i] for i in used}
+        rows = np.array([row_of[label] for label in classes])
+    else:
+        rows = np.unique(column.cells, return_index=True)[1]
+    objects = column.own_values(rows)
+    plain = str if classes.dtype == object else (int, float, np.number, np.bool_)
+    if all(isinstance(x, plain) and not isinstance(x, Enum | np.timedelta64) for x in objects):
+        return classes, None
+    try:
+        order = np.argsort(objects)
+    except TypeError:
+        return classes, objects
+    return classes[order], objects[order]
 
 
 def _label_pairs(names: tuple[str, ...], classes: list[NDArray[Any]]) -> NDArray[Any]:
