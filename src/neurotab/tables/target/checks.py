@@ -1,5 +1,6 @@
 """Cheap looks at the target before training: its task, its gaps, and signs of trouble."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from neurotab.tables.target.columns import target_columns
 from neurotab.tables.target.target import Target, Task
 
 _FEW_INTEGERS = 20
+_USUAL_MARKER = re.compile(r"9[9.]*\d?|7+|8+|255|32767|65535")
 _LEAK_ROWS = (30, 2000)  # fewer prove nothing, and more add nothing
 
 
@@ -90,7 +92,9 @@ def _far_repeated_extremes(values: Floats) -> list[float]:
         lone_negative = end == 0 and distinct[0] < 0 <= distinct[1]
         if lone_negative:
             rest = min(rest, float(np.quantile(values[values >= 0], 0.9)) or rest)
-        if distinct[end] != 0 and counts[end] >= 3 and distance > 2 * rest:
+        # So does one that is written as markers are. Any other may be a cap or a flat rate.
+        is_usual = distinct[end] < 0 or _USUAL_MARKER.fullmatch(label_of(distinct[end]))
+        if distinct[end] != 0 and counts[end] >= 3 and distance > (2 if is_usual else 10) * rest:
             found.append(float(distinct[end]))
     return found
 
