@@ -219,3 +219,18 @@ def test_a_forked_worker_predicts(customers, read):
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+def test_an_arrow_table_with_a_fixed_offset():
+    frame = pd.DataFrame({"x": pd.date_range("2024", periods=50, freq="31h", tz="+05:30")})
+    assert Encoding.fit(pa.table(frame)).layout.centre.tolist() == pytest.approx(
+        Encoding.fit(frame).layout.centre
+    )
+
+
+def test_the_forms_of_a_dict():
+    model = Encoding.fit({"x": [1, 2, 3]})
+    for row in ({"x": 3, "more": {}}, {"x": np.array(3)}, {"x": iter([3])}, {"x": {"label": 3}}):
+        assert model.encode(row).tolist() == [[1]]
+    with pytest.raises(NeurotabError, match="should hold numbers"):
+        model.encode({"x": np.ones((2, 2))})

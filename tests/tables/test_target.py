@@ -92,7 +92,12 @@ def test_a_repeated_far_value_is_reported_but_zeros_and_tails_are_not():
     for marker in (-200, 99, 999, 5000):
         (message,) = target_marker_problems(np.append(y, [marker] * 9))
         assert f"--missing={marker}" in message and "9 rows" in message
-    for fine in (np.append(y, [0] * 99), np.append(y, [100] * 50), np.append(y, 999), random.lognormal(0, 2, 300).round()):
+    for fine in (
+        np.append(y, [0] * 99),
+        np.append(y, [100] * 50),
+        np.append(y, 999),
+        random.lognormal(0, 2, 300).round(),
+    ):
         assert target_marker_problems(fine) == []
 
 

@@ -16,6 +16,7 @@ from neurotab.tables.names import positional_name, unique_names
 
 # Up to here, taking a whole frame as Python objects is quicker than visiting its columns.
 _FEW_ROWS = 4
+_PLAIN = {list, str, float, int}
 
 
 @dataclass(slots=True)
@@ -86,6 +87,9 @@ def _plain_array(X: Any) -> NDArray[Any]:
 def _frame_of_arrow(X: Any) -> pl.DataFrame:
     fields = X.schema if hasattr(getattr(X, "schema", None), "types") else ()
     coded = [field.name for field in fields if str(field.type).startswith("dictionary")]
+    for position, field in enumerate(fields if hasattr(X, "set_column") else ()):
+        if (getattr(field.type, "tz", None) or "").startswith(("+", "-")):  # Polars has no +05:30
+            X = X.set_column(position, field.name, X.column(position).cast("string"))
     return with_categories(pl.DataFrame(X), coded)
 
 
@@ -131,14 +135,23 @@ def _loose_columns(X: Any) -> tuple[list[Any], list[Any], int] | None:
     if not (isinstance(X, Mapping) or _are_records(X)) or is_sparse(X):  # one format is a dict
         return None
     named = X if isinstance(X, Mapping) else _columns_of_records(X)
-    columns = [list(c.values()) if isinstance(c, dict) else c for c in named.values()]
-    are_scalars = [isinstance(c, str | bytes) or not hasattr(c, "__len__") for c in columns]
+    columns = list(named.values())
+    if all(isinstance(c, dict) for c in columns):  # by row label, as pandas gives them
+        columns = [list(c.values()) for c in columns]
+    columns = [c if type(c) in _PLAIN else _sized(c) for c in columns]
+    are_scalars = [isinstance(c, str | bytes | dict) or not hasattr(c, "__len__") for c in columns]
     lengths = {len(c) for c, is_scalar in zip(columns, are_scalars, strict=True) if not is_scalar}
     if len(lengths) > 1:
         raise NeurotabError("The columns of X must be lists of the same length.")
     rows = lengths.pop() if lengths else 1 if isinstance(X, Mapping) else len(X)
     pairs = zip(columns, are_scalars, strict=True)
     return list(named), [[c] * rows if is_scalar else c for c, is_scalar in pairs], rows
+
+
+def _sized(values: Any) -> Any:
+    if isinstance(values, np.ndarray) and values.ndim != 1:
+        return values.tolist()
+    return list(values) if isinstance(values, Iterator) else values
 
 
 def open_chunks(X: Any, size: int = sys.maxsize) -> Iterator[Table]:
