@@ -135,7 +135,7 @@ def _loose_columns(X: Any) -> tuple[list[Any], list[Any], int] | None:
     if not (isinstance(X, Mapping) or _are_records(X)) or is_sparse(X):  # one format is a dict
         return None
     named = X if isinstance(X, Mapping) else _columns_of_records(X)
-    columns = list(named.values())
+    columns: list[Any] = list(named.values())
     if all(isinstance(c, dict) for c in columns):  # by row label, as pandas gives them
         columns = [list(c.values()) for c in columns]
     columns = [c if type(c) in _PLAIN else _sized(c) for c in columns]
