@@ -11,7 +11,7 @@ from neurotab.messages import quoted
 from neurotab.tables.limits import MAX_NESTING, check_extent
 
 _START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_STRING = r'"(?:[^"\\]|\\.)*"'
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _SAMPLE = 50_000  # characters, in which few keys mean that the records share them
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
@@ -23,7 +23,7 @@ def is_json(text: str) -> bool:
 
 def read_json(text: str) -> pl.DataFrame:
     if "NaN" in text or "Infinity" in text:  # which Python writes, though they are not JSON
-        text = re.sub(f"({_STRING})|NaN|-?Infinity", lambda found: found[1] or "null", text)
+        text = re.sub(f"({_STRING}?)|NaN|-?Infinity", lambda found: found[1] or "null", text)
     data, is_list = text.encode(), bool(re.match(r"\s*\[", text))
     _check_size(data, text, is_list)
     read = pl.read_json if is_list else pl.read_ndjson
