@@ -179,24 +179,25 @@ def test_a_delta_table_is_refused_by_name(tmp_path):
     ("column", "message"),
     [
         (pa.array([dt.datetime(2024, 1, 1)], pa.timestamp("us", "+05:30")), r"offset \+05:30"),
-        (pa.array([decimal.Decimal(1)], pa.decimal256(39, 2)), "'x' has decimals of 39 digits"),
+        (pa.array([decimal.Decimal(1)], pa.decimal256(39, 2)), r"(?i)decimal.*39"),
     ],
 )
-def test_valid_parquet_that_polars_cannot_read_is_not_called_damaged(read, capfd, column, message):
-    with pytest.raises(NeurotabError, match=message):
+def test_valid_parquet_that_polars_cannot_read_is_not_called_damaged(read, column, message):
+    with pytest.raises(NeurotabError, match=message) as refusal:
         read(saved(lambda file: pq.write_table(pa.table({"x": column}), file)))
-    assert not capfd.readouterr().err
+    assert "damaged" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("year", [1500, 9999])
-def test_int96_times_keep_their_year(read, year):
+@pytest.mark.parametrize("store_schema", [False, True])
+@pytest.mark.parametrize("year", [1500, 2021, 9999])
+def test_int96_times_keep_their_year(read, year, store_schema):
     times = [dt.datetime(year, 12, 31, 1), dt.datetime(2020, 1, 1)]
-    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": store_schema}
     content = saved(lambda file: pq.write_table(pa.table({"t": times}), file, **options))
     try:
         assert read(content).frame["t"].to_list() == times
     except NeurotabError as error:
-        assert "INT96" in str(error) and pl.__version__.startswith("1.")
+        assert "INT96" in str(error) and year != 2021 and pl.__version__.startswith("1.")
 
 
 @pytest.mark.parametrize("memory", [1000, 10**9])

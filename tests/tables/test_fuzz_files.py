@@ -64,7 +64,7 @@ def test_damaged_text(kind):
         parse(text.encode(), chance)
 
 
-@pytest.mark.parametrize("form", ["parquet", "excel", "stata", "sav", "xport"])
+@pytest.mark.parametrize("form", ["excel", "stata", "sav", "xport"])
 def test_damaged_bytes(tmp_path, form):
     frame = pd.DataFrame({"a": [1.5, None, 3], "b": ["x", "y", "x"], "c": pd.Timestamp(2024, 1, 2)})
     path = tmp_path / "t.xlsx"

@@ -93,15 +93,17 @@ def _scan(files: Any, **options: Any) -> pl.LazyFrame:
                 "at most 38: save it as floating-point numbers."
             )
     times = [name for name, dtype in schema.items() if dtype == _NANOSECONDS]
-    if not any(_is_clamped(scan, name) for name in times):
+    if not times or "ARROW:schema" in _metadata(files[0] if isinstance(files, list) else files):
         return scan
-    # Spark's INT96 times reach further than nanoseconds do, which end in 1677 and 2262.
+    if not (garbled := [name for name in times if _has_overflowed(scan, name)]):
+        return scan
     schema.update(dict.fromkeys(times, pl.Datetime("us")))
     cast = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
     scan = pl.scan_parquet(files, glob=False, schema=schema, cast_options=cast, **options)
-    first = files[0] if isinstance(files, list) else files
-    for name in times if "ARROW:schema" not in _metadata(first) else ():
-        if _is_clamped(scan, name):
+    for name in garbled:
+        if not _holds(
+            scan, (pl.selectors.by_name(name).dt.epoch("us").abs() > 2**63 // 1000).any()
+        ):
             raise NeurotabError(
                 f"Column {quoted(name)} has INT96 times outside the years 1678 to 2261, which this "
                 "version of Polars cannot read: upgrade it, or save them in microseconds."
@@ -109,9 +111,18 @@ def _scan(files: Any, **options: Any) -> pl.LazyFrame:
     return scan
 
 
-def _is_clamped(scan: pl.LazyFrame, name: str) -> bool:
-    latest = scan.select(pl.selectors.by_name(name).dt.epoch("us") == (2**63 - 1) // 1000)
-    return bool(latest.select(pl.all().any()).collect(engine="streaming").item())
+def _has_overflowed(scan: pl.LazyFrame, name: str) -> bool:
+    """Spark's INT96 times are whole microseconds, and reach further than nanoseconds can.
+
+    Polars clamps those to 2^63 - 1, or in older versions wraps them by a multiple of 2^64.
+    """
+    ticks = pl.selectors.by_name(name).dt.epoch("ns")
+    is_wrapped = (ticks % 1000 != 0).any() & (ticks % 8 == 0).all()
+    return _holds(scan, (ticks == 2**63 - 1).any() | is_wrapped)
+
+
+def _holds(scan: pl.LazyFrame, claim: pl.Expr) -> bool:
+    return bool(scan.select(claim).collect(engine="streaming").item())
 
 
 def _files_under(folder: Path) -> list[Path]:
