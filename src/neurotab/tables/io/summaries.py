@@ -25,7 +25,7 @@ _LABELS = {
     "count": r"count",
     "std": r"sd|std?\.? ?(dev)?|standard deviation",
 }
-_LABEL = re.compile("|".join(f"(?P<{k}>{v})[.:]?" for k, v in _LABELS.items()), re.IGNORECASE)
+_LABEL = "|".join(f"(?P<{name}>{words})[.:]?" for name, words in _LABELS.items())
 _DECIMAL_COMMA = r",[0-9]{1,2}(?:[^0-9]|$)|,[0-9]{4}|\.[0-9]{3}[.,]"
 
 
@@ -85,7 +85,7 @@ def summary_rows(
 
 
 def label_of_summary(row: Row) -> str | None:
-    found = _LABEL.fullmatch(next(filter(None, row), ""))
+    found = re.fullmatch(_LABEL, next(filter(None, row), "").lower())
     return found.lastgroup if found else None
 
 

@@ -42,7 +42,7 @@ def _split_regular(text: str, dialect: Dialect, width: int) -> pl.DataFrame | No
     separator = dialect.separator
     if separator == " " or not separator.isascii() or dialect.single_quotes:
         return None
-    if '"' in text and (f'{separator} "' in text or f"{separator}  " in text or '\n "' in text):
+    if '"' in text and ' "' in text and any(f'{x} "' in text for x in (separator, " ", "\n")):
         return None
     if not extent_fits(len(text), width, len(text)) and text.count("\n") * width > 2 * len(text):
         return None

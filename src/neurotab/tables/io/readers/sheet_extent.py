@@ -4,14 +4,12 @@ import io
 import re
 import struct
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 import polars as pl
 
 from neurotab.tables.limits import extent_fits
-
-if TYPE_CHECKING:
-    from zipfile import ZipFile
 
 Extent = tuple[int, int, int]  # rows, columns and filled cells
 
@@ -28,9 +26,6 @@ def vast_sheets(data: bytes, names: list[str]) -> dict[str, Extent]:
     """Those of the named sheets that are past the limit."""
     if not data.startswith(b"PK"):  # the older format has room for only 17 million cells
         return {}
-    from xml.etree import ElementTree
-    from zipfile import ZipFile
-
     with ZipFile(io.BytesIO(data)) as archive:
         parts = {part.lower(): part for part in archive.namelist()}
         if "xl/workbook.xml" not in parts:
@@ -50,7 +45,7 @@ def vast_sheets(data: bytes, names: list[str]) -> dict[str, Extent]:
     return {name: extent for name, extent in extents.items() if not extent_fits(*extent)}
 
 
-def _blocks(archive: "ZipFile", part: str) -> Iterator[bytes]:
+def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:
     """They overlap, so that no tag is missed."""
     with archive.open(part) as file:
         tail = b""
@@ -59,7 +54,7 @@ def _blocks(archive: "ZipFile", part: str) -> Iterator[bytes]:
             tail = block[-200:]
 
 
-def _extent(archive: "ZipFile", part: str) -> Extent:
+def _extent(archive: ZipFile, part: str) -> Extent:
     """Its own statement counts formatted blanks too, and some programs write none, or only A1.
 
     So cells are counted, unless the sheet is long and states an extent within the limit.
@@ -92,7 +87,7 @@ def _column_number(letters: str) -> int:
     return sum((ord(x) - 64) * 26**i for i, x in enumerate(reversed(letters.upper())))
 
 
-def _binary_extent(archive: "ZipFile", part: str) -> Extent:
+def _binary_extent(archive: ZipFile, part: str) -> Extent:
     """As an .xlsb sheet states it. A filled cell takes 14 bytes or more."""
     with archive.open(part) as file:
         found = _BINARY_DIMENSION.search(file.read(256)) if "worksheets" in part else None

@@ -13,7 +13,12 @@ from neurotab.errors import NeurotabError
 from neurotab.tables.io.grid import Earlier, Grid, Place
 from neurotab.tables.io.header import SAMPLE_ROWS
 from neurotab.tables.io.readers.delimited import split_text
-from neurotab.tables.io.readers.dialect import find_dialect, is_all_comments, sample_lines
+from neurotab.tables.io.readers.dialect import (
+    DOUBLE_QUOTED,
+    find_dialect,
+    is_all_comments,
+    sample_lines,
+)
 from neurotab.tables.io.readers.text import line_too_long
 from neurotab.tables.limits import MAX_LINE
 
@@ -67,8 +72,13 @@ def _chunks(text: IO[str], chunk: str, separator: str, size: int) -> Iterator[st
     mark = r" \t" if separator == " " else re.escape(separator)
     opening = rf"(?:(?<![^{mark}\n])|(?<=[{mark}\n] ))"  # elsewhere a " is only a character
     rows = re.compile(rf'(?:(?:[^"\n]++|{opening}"(?:[^"]++|"")*+"|(?!{opening})")*+\n)*+')
+    # The usual case, that every quote is closed, which Polars tells several times as quickly.
+    ends = r" \t\n" if separator == " " else rf"\x{{{ord(separator):x}}}\n"
+    closed = rf'\A(?: *(?:{DOUBLE_QUOTED} *|[^" {ends}][^{ends}]*)?[{ends}])*\z'
     while following := _lines(text, size):
-        end = found.end() if '"' in chunk and (found := rows.match(chunk)) else len(chunk)
+        end = len(chunk)
+        if '"' in chunk and not pl.Series([chunk]).str.contains(closed).item():
+            end = found.end() if (found := rows.match(chunk)) else end
         if len(chunk) - end > MAX_LINE:  # a stray mark, which splitting will name
             end = len(chunk)
         if len(following) >= size and end >= size:

@@ -7,7 +7,6 @@ import polars as pl
 from neurotab.errors import NeurotabError
 from neurotab.messages import listed, quoted
 from neurotab.tables.io.grid import Grid, stripped
-from neurotab.tables.io.readers.sheet_extent import vast_sheets
 from neurotab.tables.limits import check_extent
 
 # A length of time arrives as a date, that long after the workbook's day 0 in 1899 or 1904.
@@ -20,6 +19,8 @@ def is_workbook(head: bytes) -> bool:
 
 def read_sheet(data: bytes, sheet: str | int | None, notes: list[str]) -> Grid:
     import fastexcel
+
+    from neurotab.tables.io.readers.sheet_extent import vast_sheets
 
     def load(name: str, dtype: Any) -> pl.DataFrame:
         return pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype))
