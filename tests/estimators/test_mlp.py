@@ -1,6 +1,7 @@
 """What the MLP estimators promise beyond agreeing with scikit-learn."""
 
 import copy
+import gc
 import pickle
 import tracemalloc
 import weakref
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from onnxruntime import InferenceSession
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
@@ -117,6 +117,7 @@ def test_a_fit_neither_keeps_its_rows_nor_the_last_fits_history():
     watched = weakref.ref(rows)
     mlp.set_params(solver="lbfgs").fit(rows, Y)
     del rows
+    gc.collect()  # SciPy's L-BFGS may leave a cycle
     assert watched() is None
     assert not hasattr(mlp, "validation_scores_")
 
@@ -264,7 +265,8 @@ def test_onnx_predicts_the_same(kind, y, tmp_path):
     rows = X.astype(np.float32)
     mlp = kind(hidden_layer_sizes=5, max_iter=3, random_state=0).fit(rows, y)
     mlp.to_onnx(tmp_path / "mlp.onnx")
-    results = InferenceSession(tmp_path / "mlp.onnx").run(None, {"X": rows})
+    session = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "mlp.onnx")
+    results = session.run(None, {"X": rows})
     assert_allclose(results[0], mlp.predict(rows), atol=1e-5)
     if kind is MLPClassifier:
         assert_allclose(results[1], mlp.predict_proba(rows), atol=1e-5)

@@ -32,12 +32,22 @@ ATTRIBUTES = (
     "loss",
 )
 
+# What the oracle gained in scikit-learn 1.7.
+HAS_WEIGHTS = "sample_weight" in inspect.signature(neural_network.MLPRegressor.fit).parameters
+needs_weights = pytest.mark.skipif(not HAS_WEIGHTS, reason="this scikit-learn has no sample_weight")
+WEIGHTINGS = [
+    pytest.param((), id="plain"),
+    pytest.param((WEIGHTS,), id="weighted", marks=needs_weights),
+]
+
 
 def pair(task, **settings):
     name = "MLPRegressor" if task in ("number", "numbers", "counts") else "MLPClassifier"
     usual = {"hidden_layer_sizes": (9, 5), "max_iter": 6, "batch_size": 32, "alpha": 0.1}
     usual |= {"learning_rate_init": 0.01, "random_state": 3}
     if task == "counts":
+        if "loss" not in neural_network.MLPRegressor().get_params():
+            pytest.skip("this scikit-learn has no Poisson loss")
         usual["loss"] = "poisson"
     return [getattr(home, name)(**usual | settings) for home in (neurotab, neural_network)]
 
@@ -62,6 +72,7 @@ def assert_same(ours, theirs, rows=X, tolerance=1e-7):
 
 
 @pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])
+@needs_weights
 def test_signatures_match_but_for_n_jobs(name):
     def described(function):
         found = inspect.signature(function).parameters.values()
@@ -73,11 +84,11 @@ def test_signatures_match_but_for_n_jobs(name):
         assert described(getattr(ours, method)) == described(getattr(theirs, method))
 
 
-@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("weights", WEIGHTINGS)
 @pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
 @pytest.mark.parametrize("task", TARGETS)
 def test_every_task_and_solver(task, solver, weights):
-    assert_same(*(mlp.fit(X, TARGETS[task], weights) for mlp in pair(task, solver=solver)))
+    assert_same(*(mlp.fit(X, TARGETS[task], *weights) for mlp in pair(task, solver=solver)))
 
 
 @pytest.mark.parametrize(
@@ -102,12 +113,14 @@ def test_settings(settings):
     assert_same(*(mlp.fit(X, TARGETS["multiclass"]) for mlp in pair("multiclass", **settings)))
 
 
-@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("weights", WEIGHTINGS)
 @pytest.mark.parametrize("task", TARGETS)
 def test_early_stopping(task, weights):
+    if task == "text" and not HAS_WEIGHTS:
+        pytest.skip("this scikit-learn cannot score labels that are text")
     settings = {"validation_fraction": 0.3, "n_iter_no_change": 2, "tol": 0.02, "max_iter": 60}
     ours, theirs = pair(task, early_stopping=True, **settings)
-    assert_same(ours.fit(X, TARGETS[task], weights), theirs.fit(X, TARGETS[task], weights))
+    assert_same(ours.fit(X, TARGETS[task], *weights), theirs.fit(X, TARGETS[task], *weights))
     assert ours.n_iter_ < 60
 
 
@@ -135,13 +148,14 @@ def test_precisions(task, trained, asked):
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 @pytest.mark.parametrize("task", ["text", "binary", "multilabel", "numbers"])
-def test_partial_fit(task, solver):
+@pytest.mark.parametrize("weights", WEIGHTINGS)
+def test_partial_fit(task, solver, weights):
     y, both = TARGETS[task], pair(task, solver=solver, batch_size=4, learning_rate="invscaling")
     classes = [0, 1, 2] if task == "multilabel" else np.unique(y)
     listed = {} if task == "numbers" else {"classes": classes}
     for mlp in both:
         for chunk in np.split(np.arange(150), 15):
-            mlp.partial_fit(X[chunk], y[chunk], WEIGHTS[chunk], **listed)
+            mlp.partial_fit(X[chunk], y[chunk], *(each[chunk] for each in weights), **listed)
     assert_same(*both)
 
 
@@ -155,6 +169,7 @@ def test_warm_start_and_a_shared_generator(solver):
     assert both[0].random_state.rand() == both[1].random_state.rand()
 
 
+@needs_weights
 def test_an_epoch_of_several_engine_calls(monkeypatch):
     monkeypatch.setattr(solvers, "steps_per_call", lambda runner, batch: 2)
     assert_same(*(mlp.fit(X, TARGETS["number"], WEIGHTS) for mlp in pair("number")))

@@ -66,7 +66,8 @@ def global_random_seed():
 
 def test_the_swap_took_effect():
     assert (THEIRS.MLPClassifier, THEIRS.MLPRegressor) == (MLPClassifier, MLPRegressor)
-    assert READ_PRIVATE_ATTRIBUTES.keys() | MATCH_WORDING <= vars(THEIRS).keys()
+    absent = (READ_PRIVATE_ATTRIBUTES.keys() | MATCH_WORDING) - vars(THEIRS).keys()
+    assert absent <= {"test_minimum_input_sample_size"}  # which scikit-learn 1.6 lacks
 
 
 @parametrize_with_checks([MLPClassifier(), MLPRegressor()])

@@ -39,7 +39,7 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 def client(running):
-    running.wait_for_workers(2)
+    running.wait_for_workers(2, timeout=120)
     return running
 
 
