@@ -46,6 +46,8 @@ def exclusions(request, monkeypatch):
     name = request.node.originalname
     if name in READ_PRIVATE_ATTRIBUTES:
         pytest.skip(f"it reads the private {READ_PRIVATE_ATTRIBUTES[name]}")
+    if request.node.name == "test_partial_fit_available[lbfgs-MLPRegressor]":
+        pytest.skip("as in scikit-learn 1.9, the regressor has partial_fit under every solver")
     if name in MATCH_WORDING:
         any_wording = SimpleNamespace(raises=lambda kind, match: pytest.raises(kind))
         monkeypatch.setattr(THEIRS, "pytest", any_wording)
