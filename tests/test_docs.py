@@ -36,6 +36,8 @@ def test_the_code_runs(page, tutorial_files):
         elsewhere = r"://|--cluster|Client\(\s*[\"']|\b(?!127\.)\d+\.\d+\.\d+\.\d+"
         assert not re.search(elsewhere, code)
         if language == "python":
+            if "import onnxruntime" in code:
+                pytest.importorskip("onnxruntime")
             exec(compile(code, page.name, "exec"), names)
             continue
         for line in code.splitlines():

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import polars as pl
 import pytest
 from scipy import sparse
@@ -87,6 +86,7 @@ def run(path, data):
     """The outputs by name, for a frame or for the one matrix."""
     onnx.checker.check_model(path, full_check=True)
     assert {node.domain for node in onnx.load(path).graph.node} <= {"", "ai.onnx.ml"}
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

@@ -1,7 +1,6 @@
 """An ONNX file reads zones and gap markers as the model does."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 
@@ -12,7 +11,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::neurotab.NeurotabWarning")
 
 def exported(model, folder, inputs):
     model.to_onnx(folder / "m.onnx")
-    return onnxruntime.InferenceSession(folder / "m.onnx").run(None, inputs)[0]
+    return (
+        pytest.importorskip("onnxruntime").InferenceSession(folder / "m.onnx").run(None, inputs)[0]
+    )
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Asia/Kolkata", "-03:30", "UTC"])

@@ -1,6 +1,6 @@
 """What a fitted table estimator can say about itself, and its export. See docs/explaining.md."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -70,14 +70,12 @@ class Explaining:
         """Write the whole model, its encoding included, as an ONNX file. See docs/onnx.md."""
         export_model(self._fitted(), path)
 
-    @property
-    def _html_repr(self) -> Callable[[], str]:
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """scikit-learn's notebook display of the parameters, under a summary once fitted."""
-        parameters = super()._html_repr  # type: ignore[misc]
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)  # type: ignore[misc]
+        if "text/html" in bundle and "model_" in vars(self) and find_spec("jinja2"):
+            bundle["text/html"] = notebook_summary(self._fitted()) + bundle["text/html"]
+        return bundle
 
-        def display() -> str:
-            if "model_" not in vars(self) or find_spec("jinja2") is None:
-                return str(parameters())
-            return notebook_summary(self._fitted()) + str(parameters())
-
-        return display
+    def _repr_html_inner(self) -> str:
+        return self._repr_mimebundle_()["text/html"]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from sklearn.inspection import DecisionBoundaryDisplay
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import quoted
@@ -56,10 +55,8 @@ def decision_surface(
     ax = axes(ax)
     truth = None if y is None else np.asarray(y).ravel()
     colours, style = _colouring(ax, getattr(model, "classes_", None), response.ravel(), truth)
-    # Told of two classes, the display keeps our colour scale, which the points share.
     grid = colours[0].reshape(across.shape)
-    display = DecisionBoundaryDisplay(xx0=across, xx1=up, response=grid, n_classes=2)
-    surface = display.plot("pcolormesh", ax, alpha=0.45, rasterized=True, **style).surface_
+    surface = ax.pcolormesh(across, up, grid, alpha=0.45, rasterized=True, **style)
     if truth is not None:
         style |= {"s": 22, "edgecolors": "black", "linewidths": 0.5}
         ax.scatter(points[:, 0], points[:, 1], c=colours[1], **style)
