@@ -1,11 +1,18 @@
 import io
 import shlex
+import signal
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from neurotab.cli.app import run
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored, and some tests send it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -111,7 +111,7 @@ def test_a_short_line_is_kept_and_noted(read):
         ("a,b\n", "no rows of data"),
         ("a,b\n1,x\n2,Paris, France\n3,y\n", "[Rr]ow 3 has 3 fields where 2"),
         ('a,b\n1,"x\n2,y\n', "[Rr]ow 2 has a quotation mark"),
-        (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "damaged"),
         (b"PAR1\x00 cut short", "damaged"),
         (b"PK\x03\x04 cut short", "not a workbook"),
         ('{"a": 1}\n{"a": ', "damaged"),
