@@ -44,6 +44,15 @@ def net_input(node, sources):
         case nodes.Lookup():
             codes = np.where((x >= 0) & (x < node.sizes), x, 0).astype(int)
             return node.table[codes + np.cumsum(node.sizes) - node.sizes].reshape(len(x), -1)
+        case nodes.Cuts():
+            fired = (x[:, node.units[:, 0].astype(int)] > node.units[:, 1]) * node.units[:, 2]
+            return np.add.reduceat(fired, (np.cumsum(node.counts) - node.counts).astype(int), 1)
+        case nodes.Levels():
+            return (x[..., None] == node.keys) @ np.arange(1, len(node.keys) + 1)
+        case nodes.Pooled():
+            codes = np.where((x >= 0) & (x < (node.size or len(node.table))), x, 0).astype(int)
+            summed = node.table[codes + node.size * np.arange(x.shape[1])].sum(axis=1)
+            return summed if node.size else summed / np.sqrt((codes > 0).sum(1).clip(1))[:, None]
     first, second, x = node.basis[..., 0], node.basis[..., 1], x[..., None]
     if isinstance(node, nodes.Waves):
         basis = np.cos(2 * np.pi * (first * x + second))

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from neurotab.estimators.table import load as load
     from neurotab.learners.bagging import Bagging as Bagging
     from neurotab.learners.boosting import Boosting as Boosting
+    from neurotab.learners.linear import Ridge as Ridge
     from neurotab.learners.net.net import Net as Net
     from neurotab.learners.stacking import Stacking as Stacking
+    from neurotab.learners.trees.trees import Trees as Trees
     from neurotab.tables import TableFile as TableFile
     from neurotab.tables import read_table as read_table
 
@@ -27,10 +29,12 @@ _HOMES = {
     "Net": "learners.net.net",
     "NeurotabError": "errors",
     "NeurotabWarning": "errors",
+    "Ridge": "learners.linear",
     "Stacking": "learners.stacking",
     "TableClassifier": "estimators.table",
     "TableFile": "tables",
     "TableRegressor": "estimators.table",
+    "Trees": "learners.trees.trees",
     "load": "estimators.table",
     "read_table": "tables",
 }

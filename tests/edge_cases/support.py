@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from neurotab import Bagging, Boosting, Net, Stacking
+from neurotab import Bagging, Boosting, Net, Stacking, Trees
 
 SMALL = Net(16, epochs=40, batch_size=32)
 LEARNERS = {
@@ -12,6 +12,7 @@ LEARNERS = {
     "bagging": Bagging(SMALL, n=3, folds=3),
     "boosting": Boosting(Net(8, epochs=15, batch_size=32), rounds=8),
     "stacking": Stacking([Bagging(SMALL, n=2, folds=2), Bagging(Net(hidden=()), n=2, folds=2)]),
+    "trees": Trees(4),
     "preset": "fast",
 }
 

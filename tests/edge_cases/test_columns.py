@@ -38,7 +38,7 @@ def test_constant_columns_and_ids_are_left_out(regressor):
     assert model.model_.encoding.summary()[1:] == [
         "Left out 'one', 'word': always the same.",
         "Left out 'No': a row number or an id.",
-        "Left out 'ref': an id or free text, hardly ever the same twice.",
+        "Left out 'ref': an id, hardly ever the same twice.",
     ]
 
 

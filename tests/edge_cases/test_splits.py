@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, TimeSeriesSplit
 
 from neurotab import Bagging, Net, NeurotabError, TableRegressor
-from neurotab.learners.net.job import NetJob
+from neurotab.learners.jobs import Job
 
 X, Y = sample()
 GROUPS = np.random.default_rng(0).integers(30, size=300)
@@ -17,15 +17,16 @@ DAYS = np.random.default_rng(0).permutation(300) // 10  # ten rows a day, not in
 
 @pytest.fixture
 def trained(monkeypatch):
-    """The training rows and held-out rows of every network that reads the table's own rows."""
-    seen, run = [], NetJob.run
+    """The training rows and held-out rows of every member that reads the table's own rows."""
+    seen, runs = [], {kind: kind.run for kind in Job.__subclasses__()}
 
     def recording(job, *arguments):
         if not job.scope.path.startswith("noise"):
             seen.append((job.rows, job.rows[:0] if job.validation is None else job.validation))
-        return run(job, *arguments)
+        return runs[type(job)](job, *arguments)
 
-    monkeypatch.setattr(NetJob, "run", recording)
+    for kind in runs:
+        monkeypatch.setattr(kind, "run", recording)
     return seen
 
 
@@ -37,9 +38,9 @@ def test_no_group_is_on_both_sides(regressor, trained, cv):
 
 
 @pytest.mark.parametrize("resample", ["folds", "bootstrap"])
-def test_with_groups_knowing_the_customer_shows_no_skill(resample):
+def test_with_groups_knowing_the_shop_shows_no_skill(resample):
     y = np.random.default_rng(1).normal(size=30)[GROUPS]
-    table = pd.DataFrame({"customer": [f"c{group}x" for group in GROUPS]})
+    table = pd.DataFrame({"shop": [f"shop {group}x" for group in GROUPS]})  # not like an id
     net = Net(16, epochs=30, target_encoding=True)
     model = TableRegressor(Bagging(net, resample=resample), n_jobs=1)
     assert model.fit(table, y).cv_score_["r2"] > 0.8

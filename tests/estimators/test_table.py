@@ -114,10 +114,10 @@ def test_several_labels(learner):
     assert ((model.predict(NEW) == labels(NEW, NEW_Y)).mean() > 0.9).all()
 
 
-@under_every_learner
-def test_sparse_rows_and_pickles_and_files_agree(learner, tmp_path):
+@pytest.mark.parametrize("name", [name for name in LEARNERS if name != "trees"])
+def test_sparse_rows_and_pickles_and_files_agree(name, tmp_path):
     rows = sparse.random_array((300, 10), density=0.3, rng=0, format="csr")
-    model = TableRegressor(learner).fit(rows, rows @ np.arange(10))
+    model = TableRegressor(LEARNERS[name]).fit(rows, rows @ np.arange(10))
     model.save(tmp_path / "m")
     assert model.score(rows, rows @ np.arange(10)) > 0.9
     for same in (load(tmp_path / "m"), pickle.loads(pickle.dumps(model))):

@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 
 import neurotab
-from neurotab import Bagging, Boosting, Net, NeurotabError, Stacking
+from neurotab import Bagging, Boosting, Net, NeurotabError, Ridge, Stacking, Trees
 from neurotab.engine.predictor import Predictor
 from neurotab.formats.onnx import export_network
 from neurotab.formats.onnx.columns import trace_encoding
@@ -35,6 +35,8 @@ LEARNERS = {
     "adaboost": Boosting(SMALL, rounds=3, method="adaboost"),
     "stack": Stacking([Bagging(RICH, n=2), Bagging(SMALL, n=2)]),
     "combiner": Stacking([Bagging(SMALL, n=2)], combiner=Bagging(SMALL, n=2)),
+    "trees": Trees(rounds=20),
+    "ridge": Ridge(),
     "preset": "fast",
 }
 TASKS = ("binary", "multiclass", "multilabel", "regression", "outputs")
@@ -147,8 +149,14 @@ def every_node(activation, dtype):
         "marks": nodes.OneHot(("codes",), (2, 3), 1),
         "rows": nodes.Lookup(("codes",), weights(7, 2), (3, 4)),
         "dropped": nodes.Dropout(("rows",), 0.5),
-        "all": nodes.Concat(("sum", "marks", "dropped")),
-        "out": nodes.Dense(("all",), weights(17, 3) / 8, weights(3), activation=activation),
+        "leaf": nodes.Cuts(
+            ("x",), np.array([[0, 0.25, 1], [2, -0.5, 2]], dtype), np.full(1, 2, dtype)
+        ),
+        "tree": nodes.Pooled(("leaf",), weights(4, 1), 4),
+        "levels": nodes.Levels(("codes",), np.array([1, 4], dtype)),
+        "words": nodes.Pooled(("levels",), weights(3, 2)),
+        "all": nodes.Concat(("sum", "marks", "dropped", "tree", "words")),
+        "out": nodes.Dense(("all",), weights(20, 3) / 8, weights(3), activation=activation),
     }
     return Graph(found, ["out"])
 

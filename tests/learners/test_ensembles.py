@@ -182,7 +182,7 @@ def test_a_grid_search_reaches_inside_a_learner():
         (Bagging(combine="vote"), "vote needs classes"),
         (Bagging(n=0), "n must be a whole number"),
         (Boosting(method="adaboost"), "AdaBoost needs"),
-        (Boosting("fast"), "model must be a Net"),
+        (Boosting("fast"), "model must be a learner"),
         (Stacking([]), "at least one learner"),
         ("quick", "not one of 'fast', 'default', 'best'"),
     ],

@@ -95,7 +95,7 @@ def test_the_telling_numbers_among_many_are_embedded():
     x = rng.normal(size=(1000, 200))
     y = 2.0 * (x[:, 150] > 0.5) + np.abs(x[:, 199]) + rng.normal(0, 0.3, 1000)
     chosen = TableRegressor(Net(8, ramps=4)).fit(x, y).graph_.nodes["telling_numbers"].columns
-    assert len(chosen) == 64
+    assert len(chosen) == 40
     assert {150, 199} <= set(chosen)
 
 

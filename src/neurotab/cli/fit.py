@@ -13,13 +13,16 @@ from neurotab.cli.options import (
     Memory,
     Reader,
     TablePath,
+    Text,
     Threads,
     Weight,
     column_option,
     reads_tables,
 )
 
-ModelName = Literal["fast", "default", "best", "logistic", "net", "bagging", "boosting"]
+ModelName = Literal[
+    "fast", "default", "best", "logistic", "ridge", "net", "trees", "bagging", "boosting"
+]
 
 
 @reads_tables
@@ -41,6 +44,7 @@ def fit(
         str | None, Option(metavar="NAME", help="squared, poisson, quantile or quantile:0.9.")
     ] = None,
     categorical: Categorical = None,
+    text: Text = None,
     ignore: Ignore = None,
     weight: Weight = None,
     group: Annotated[str | None, column_option("Hold out its groups whole; not an input.")] = None,
@@ -97,6 +101,7 @@ def fit(
         task=task,
         loss=loss,
         categorical=categorical,
+        text=text,
         ignore=ignore,
         class_weight=class_weight,
         threshold=threshold,

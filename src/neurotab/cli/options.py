@@ -26,6 +26,7 @@ Memory = Annotated[
     Option(metavar="SIZE", help="Such as 4GB. A table that needs more is read in chunks."),
 ]
 Categorical = Annotated[list[str] | None, column_option("Take it as categories. Repeatable.")]
+Text = Annotated[list[str] | None, column_option("Read it for its words. Repeatable.")]
 Ignore = Annotated[list[str] | None, column_option("Leave it out. Repeatable.")]
 Weight = Annotated[str | None, column_option("It holds each row's weight, and is not an input.")]
 

@@ -11,7 +11,7 @@ from neurotab.tables.labels import label_of
 
 def show_fit(model: Model) -> None:
     summary = model.summary
-    say(_task(model), *model.encoding.summary(), "")
+    say(_task(model), *model.encoding.summary(), *summary.crosses_found(), "")
     if len(summary.members) == 1:
         say(_stop(summary.members[0]), "")
     else:

@@ -8,8 +8,10 @@ from neurotab.errors import NeurotabError
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Learner
 from neurotab.learners.boosting import Boosting
+from neurotab.learners.linear import Ridge
 from neurotab.learners.net.net import Net
 from neurotab.learners.presets import PRESETS
+from neurotab.learners.trees.trees import Trees
 from neurotab.messages import listed, quoted
 from neurotab.tables.names import nearest
 
@@ -20,11 +22,15 @@ def make_learner(name: str, settings: Sequence[str]) -> Learner | str:
     """A preset stays a name. A setting that an ensemble lacks goes to its networks."""
     if name in PRESETS:
         if settings:
-            raise NeurotabError("--set needs --model net, logistic, bagging or boosting.")
+            raise NeurotabError(
+                "--set needs --model net, trees, logistic, ridge, bagging or boosting."
+            )
         return name
     learner = {
         "logistic": Net(hidden=()),
+        "ridge": Ridge(),
         "net": Net(),
+        "trees": Trees(),
         "bagging": Bagging(Net()),
         "boosting": Boosting(Net()),
     }[name]

@@ -23,6 +23,7 @@ class Options:
     task: Any = None  # "classification" or "regression"; None infers it from the target
     loss: str | None = None
     categorical: Any = None
+    text: Any = None
     ignore: Any = None
     class_weight: Any = None
     threshold: float | None = None
@@ -59,7 +60,11 @@ class Dataset:
 
     def encoding(self, options: Options) -> Encoding:
         return Encoding.fit(
-            self.table, categorical=options.categorical, ignore=options.ignore, reading=self.reading
+            self.table,
+            categorical=options.categorical,
+            text=options.text,
+            ignore=options.ignore,
+            reading=self.reading,
         )
 
     def stored(self, encoding: Encoding, dtype: str, more: Matrix | None) -> tuple[RowStore, Array]:

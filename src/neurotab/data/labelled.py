@@ -18,6 +18,7 @@ class Roles:
 
     targets: Sequence[str]
     categorical: Sequence[str] = ()
+    text: Sequence[str] = ()
     ignore: Sequence[str] = ()
     group: str | None = None
     weight: str | None = None
@@ -26,7 +27,7 @@ class Roles:
     def as_written(self) -> list[str]:
         """The columns whose text is not read as numbers or dates."""
         idle = [name for name in self.ignore if name not in (self.weight, self.time)]
-        return [*self.categorical, *idle]
+        return [*self.categorical, *self.text, *idle]
 
     def in_frame(self, frame: Any) -> "Roles":
         """With the frame's own names. The group and the weight are ignored as inputs."""
@@ -44,6 +45,7 @@ class Roles:
         return Roles(
             targets=targets,
             categorical=[column_named(frame, name) for name in self.categorical],
+            text=[str(other(name, "--text (text=)")) for name in self.text],
             ignore=[name for name in dict.fromkeys(ignore) if name is not None],
             group=group,
             weight=weight,

@@ -55,7 +55,7 @@ class LongDataset(Dataset):
         """One pass. `roles` has the file's own names."""
         named = (*roles.targets, roles.group, roles.weight, roles.time)
         names = [name for name in dict.fromkeys(named) if name is not None]
-        survey, chunks = Survey(roles.categorical, roles.ignore), []
+        survey, chunks = Survey(roles.categorical, roles.text, roles.ignore), []
         for frame in _frames(stream, roles, notes):
             survey.add(frame)
             chunks.append(pl.DataFrame([frame[name].rechunk() for name in names]))

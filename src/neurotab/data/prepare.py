@@ -8,7 +8,9 @@ import numpy as np
 
 from neurotab.checks import require_number
 from neurotab.data.dataset import Dataset, Options
+from neurotab.data.groups import found_groups
 from neurotab.data.problem import Problem
+from neurotab.data.seasons import without_false_seasons
 from neurotab.data.splits import Split, SplitPolicy
 from neurotab.data.weights import class_number, class_weights, per_row
 from neurotab.errors import NeurotabError
@@ -17,6 +19,9 @@ from neurotab.model.objective import Objective, objective_for
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 from neurotab.tables import Encoding, Target, row_count, time_order
+from neurotab.tables.notes import Notify
+
+MOST_SCORES = 1 << 25  # of many outputs, that are kept for held-out rows
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Prepared:
         return self.kept if len(self.kept) == self.count else np.arange(len(self.kept))
 
 
-def prepare(data: Dataset, options: Options, dtype: str, seed: int) -> Prepared:
+def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Notify) -> Prepared:
     count, target = row_count(data.table), Target.fit(data.y, options.task)
     truth = target.encode(data.y)
     if len(truth) != count:
@@ -44,10 +49,6 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int) -> Prepared:
             f"X and y have inconsistent numbers of samples: {count:,} rows and {len(truth):,}."
         )
     kept, truth, weights, policy = data.arranged(truth, _policy(data, options, truth, target))
-    if isinstance(options.cv, Integral):  # only now, so that rows of weight 0 shift no fold
-        require_number("cv", options.cv, 2, whole=True)
-        folds = policy.partition(np.arange(len(kept), dtype=kept.dtype), int(options.cv), seed)
-        policy = replace(policy, given=tuple(folds))
     data = data if len(kept) == count else data.only(kept)
     if data.sample_weight is not None:
         weights = weights / weights.mean()
@@ -55,6 +56,7 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int) -> Prepared:
         data.encoding(options),
         objective_for(options.loss, target.kind, target.width),
     )
+    encoding = without_false_seasons(encoding, *data.sample(), target)
     outputs = _outputs(target, objective, options, truth, weights)
     by_class, more = class_weights(options.class_weight, target, truth, weights), None
 
@@ -64,14 +66,24 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int) -> Prepared:
         if more.shape[0] != len(more_truth) or not len(more_truth):
             raise NeurotabError("X_val and y_val must have the same number of rows, at least one.")
         objective.require_valid(more_truth)
-        truth, groups = np.vstack([truth, more_truth]), policy.groups
-        weights = np.r_[weights, np.ones(len(more_truth))]
-        if groups is not None:
-            groups = np.r_[groups, groups.max() + 1 + np.arange(len(more_truth))]
-        later = np.arange(len(kept), len(truth))
-        policy = SplitPolicy(truth[:, 0], groups, validation=later, chunk_rows=policy.chunk_rows)
+        truth, weights = np.vstack([truth, more_truth]), np.r_[weights, np.ones(len(more_truth))]
 
     store, absurd = data.stored(encoding, dtype, more)
+    groups = policy.groups
+    if policy.times is None and not policy.given:
+        classes = target.kind != "regression"
+        groups = found_groups(store, encoding.layout, truth[: len(kept)], classes, groups, notify)
+    policy = replace(policy, groups=groups)
+    if more is not None:
+        later = np.arange(len(kept), len(truth))
+        groups = None if groups is None else np.r_[groups, groups.max() + 1 + later]
+        policy = replace(policy, strata=truth[:, 0], groups=groups, validation=later)
+    elif objective.width > 16:
+        policy = replace(policy, scored_share=min(1, MOST_SCORES / objective.width / len(kept)))
+    if isinstance(options.cv, Integral):  # only now, so that rows of weight 0 shift no fold
+        require_number("cv", options.cv, 2, whole=True)
+        folds = policy.partition(np.arange(len(kept), dtype=kept.dtype), int(options.cv), seed)
+        policy = replace(policy, given=tuple(folds))
     emphasis = weights
     if by_class is not None:
         emphasis = weights * np.maximum(by_class[truth[:, 0].astype(np.intp)], 1e-12)

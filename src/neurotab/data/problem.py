@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurotab.data.crosses import Cross
 from neurotab.data.splits import SplitPolicy
 from neurotab.engine.matrices import Matrix, is_sparse
-from neurotab.model.objective import Objective
+from neurotab.model.objective import Objective, objective_for
 from neurotab.network.nodes import Array
 from neurotab.storage.store import RowStore
 from neurotab.tables.encoding.layout import CLIP, Layout
@@ -29,6 +30,7 @@ class Problem:
     centre: Array | float = 0.0
     spread: Array | float = 1.0
     residual: bool = False  # a round of boosting, to which a net's own loss and output do not apply
+    crosses: tuple[Cross, ...] = ()
 
     def loss(self, rows: Array, scores: Array) -> float:
         total = weight = 0.0
@@ -55,11 +57,24 @@ class Problem:
             return sums / weight
         return (sums + 0.5 / max(width, 2)) / (weight + 0.5)
 
-    def main_targets(self, rows: Array, wanted: Array | slice) -> Array:
-        """A few target columns of the rows `wanted`: of many classes, the commonest in `rows`."""
+    def standard_targets(self, rows: Array) -> Array:
+        """A few target columns with mean 0 and spread 1: of many classes, the commonest."""
         outputs = np.argsort(-self.mean_target(rows), kind="stable")[:MAIN_TARGETS]
-        targets = self.targets[wanted]
-        return targets == outputs if self.objective.kind == "multiclass" else targets[:, outputs]
+        chosen = self.targets[rows]
+        chosen = chosen == outputs if self.objective.kind == "multiclass" else chosen[:, outputs]
+        return (chosen - chosen.mean(axis=0)) / (chosen.std(axis=0) + 1e-3)  # type: ignore[no-any-return]
+
+    def under(self, loss: str | None, rows: Array) -> tuple["Problem", tuple[Array, Array] | None]:
+        """The problem with another loss, and the factor and shift from its scores to these."""
+        if self.residual or loss in (None, str(self.objective)):
+            return self, None
+        objective = objective_for(loss, self.objective.kind, self.objective.width)
+        values = self.centre + self.spread * self.targets
+        values[np.abs(values) < 1e-9 * self.spread] = 0  # as it was before it was scaled
+        centre, spread = objective.target_scale(values[rows], self.weights[rows])
+        spread = np.where(spread > 0, spread, 1)
+        own = replace(self, objective=objective, targets=(values - centre) / spread)
+        return own, (spread / self.spread, (centre - self.centre) / self.spread)
 
     def constant_scores(self, rows: Array) -> Array:
         """(width,): the scores of a model that knows only the targets' mean."""
@@ -70,21 +85,31 @@ class Problem:
         return self.objective.constant_nets(self.mean_target(rows), lambda: self.targets[rows])
 
     def on_scores(self, rows: Array, scores: Array, with_columns: bool) -> "Problem":
-        """The same problem on `rows` alone, with `scores` as its first or its only columns."""
+        """On `rows` alone and without words, with `scores` as its first or its only columns."""
         count, layout = scores.shape[1], self.layout
         matrix = np.asarray(scores, self.store.dtype)
+        kept = layout.first_word if with_columns else 0
         if with_columns:
-            matrix = np.hstack([matrix, self.store.matrix[rows]])
+            matrix = np.hstack([matrix, self.store.matrix[rows, :kept]])
         else:
             layout = replace(layout, numbers=0, flags=0, levels=())
         layout = replace(
             layout,
             numbers=count + layout.numbers,
+            names=("score",) * count + layout.names[:kept],
+            sources=("",) * count + layout.sources[:kept],
+            parts=("value",) * count + layout.parts[:kept],
+            words=(),
             centre=np.r_[np.zeros(count), layout.centre[: layout.numbers]],
             spread=np.r_[np.ones(count), layout.spread[: layout.numbers]],
         )
         policy = self.policy.within(rows, len(self.targets))
-        own = {"targets": self.targets[rows], "weights": self.weights[rows], "policy": policy}
+        own = {
+            "targets": self.targets[rows],
+            "weights": self.weights[rows],
+            "policy": policy,
+            "crosses": (),
+        }
         absurd = absurd_among(matrix, layout)
         return replace(self, store=RowStore(matrix), layout=layout, absurd_rows=absurd, **own)  # type: ignore[arg-type]
 

@@ -73,6 +73,7 @@ class Source:
             if roles.targets or roles.group or roles.weight:
                 kinds = [name for name in roles.categorical if name not in roles.targets] or None
                 ignore = roles.ignore or None
+                options = replace(options, text=roles.text or None)
                 options = replace(options, categorical=kinds, ignore=ignore, time=roles.time)
             yield replace(data, validation=self._validation(roles, notify)), options
 
@@ -87,6 +88,7 @@ class Source:
         return Roles(
             targets=several(self.y) if named or isinstance(self.y, str) else (),
             categorical=several(options.categorical),
+            text=several(options.text),
             ignore=several(options.ignore),
             group=self.groups if named or isinstance(self.groups, str) else None,
             weight=self.sample_weight if named or isinstance(self.sample_weight, str) else None,

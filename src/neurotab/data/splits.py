@@ -20,6 +20,7 @@ class SplitPolicy:
     given: tuple[Split, ...] = ()  # from the user's splitter
     validation: Array | None = None  # the rows of the user's validation table
     chunk_rows: int | None = None  # for a table on disk: the rows that are worked on at a time
+    scored_share: float = 1.0  # of the held-out rows, if their scores would not fit in memory
     _last: dict[str, Any] = field(default_factory=dict, init=False)  # what `folds` last gave
 
     def chunks(self, count: int) -> Iterator[slice]:
@@ -44,7 +45,7 @@ class SplitPolicy:
         last = self._last.get("folds")  # the bags of a stack ask alike, and share one copy
         if last is None or last[0] is not rows or last[1] != (count, seed):
             splits = self._given_within(rows) or self.partition(rows, count, seed)
-            last = self._last["folds"] = rows, (count, seed), splits
+            last = self._last["folds"] = rows, (count, seed), list(map(self._scored, splits))
         return list(last[2])
 
     def holdout(self, rows: Array, share: float, seed: int) -> Split | None:
@@ -61,7 +62,7 @@ class SplitPolicy:
                 held_out[chunk] = after > before
             held_out = held_out if 0 < held_out.sum() < len(rows) else groups == 0
             splits = [(rows[~held_out], rows[held_out])] if count > 1 else []
-        return splits[-1] if splits else None
+        return self._scored(splits[-1]) if splits else None
 
     def partition(self, rows: Array, count: int, seed: int) -> list[Split]:
         """Up to `count` splits of `rows` themselves, which hold no row out twice."""
@@ -71,6 +72,13 @@ class SplitPolicy:
         count = min(count, available)
         masks = [groups % count == fold for fold in range(count)]
         return [(rows[~held_out], rows[held_out]) for held_out in masks] if count > 1 else []
+
+    def blocks(self, rows: Array, count: int, seed: int) -> Array:
+        """A number below `count` for each row. A group is in one block, and in time they rise."""
+        if self.times is None:
+            return self._ranked(rows, count, seed)[0].astype(np.intp) % count
+        times = self.times[rows]
+        return np.searchsorted(np.quantile(times, np.arange(1, count) / count), times)
 
     def bootstrap(self, rows: Array, seed: int) -> Split:
         """Rows or whole groups drawn with replacement, and those never drawn."""
@@ -83,7 +91,13 @@ class SplitPolicy:
             np.random.default_rng(seed).integers(count, size=count), minlength=count
         )
         held_out = rows[draws[groups] == 0] if self.validation is None else self.validation
-        return np.repeat(rows, draws[groups]), held_out
+        return self._scored((np.repeat(rows, draws[groups]), held_out))
+
+    def _scored(self, split: Split) -> Split:
+        """Which rows are scored depends on their numbers alone, so all the splits agree."""
+        if self.scored_share >= 1:
+            return split
+        return split[0], split[1][split[1] * 0.6180339887498949 % 1 < self.scored_share]
 
     def _given_within(self, rows: Array) -> list[Split]:
         splits = [(rows[np.isin(rows, a)], rows[np.isin(rows, b)]) for a, b in self.given]

@@ -46,9 +46,13 @@ class Op(IntEnum):
     DENSE_GRADIENT = 21  # with code, as in TRANSPOSE, the layer reads sparse rows
     SPARSE_GRADIENT = 22
     UNIT_GRADIENT = 23  # of one weight for each unit: a scale or, with code, a shift
-    LOOKUP_GRADIENT = 24
+    LOOKUP_GRADIENT = 24  # with marks at bias, only the rows that were read are updated
     CURVES_GRADIENT = 25
     TOTAL = 26  # no weights: tallies the loss at source
+    # Forward only.
+    CUTS = 27  # target = `width` codes from the threshold units at weight, with counts at bias
+    LEVELS = 28  # target = 1 + the position of source among the `inputs` keys at weight, or 0
+    POOLED = 29  # target = Σ over `inputs` codes of a row of `size` at weight; shared if code
 
 
 STEP = np.dtype(

@@ -8,9 +8,11 @@ from numpy.typing import DTypeLike
 from neurotab.engine.steps import ALIGNMENT, STRIP
 from neurotab.errors import NeurotabError
 from neurotab.network.graph import Graph
-from neurotab.network.nodes import Array
+from neurotab.network.nodes import Array, Lookup
 
 Key = tuple[str, str]  # node, field
+
+LARGE_TABLE = 1024  # rows, past which a step updates only those that its batch read
 
 
 def round_up(count: int, multiple: int) -> int:
@@ -33,6 +35,12 @@ class WeightLayout:
         for key, array in graph.arrays().items():
             self.offsets[key], self.shapes[key] = end, array.shape
             end += round_up(array.size, ALIGNMENT)
+        # For each large lookup, room in the optimiser's state to list the rows that a batch read.
+        self.marks: dict[str, int] = {}
+        for name, node in graph.nodes.items():
+            if isinstance(node, Lookup) and node.pace and max(node.sizes) > LARGE_TABLE:
+                self.marks[name] = end
+                end += round_up(len(node.table) + len(node.sizes), ALIGNMENT)
         self.size = end + STRIP  # a vector may be read past the last weight
 
     def views(self, buffer: Array) -> dict[Key, Array]:

@@ -43,6 +43,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
     loss: str | None = None
     time_limit: float | None = None
     categorical: Any = None
+    text: Any = None
     ignore: Any = None
     cv: Any = None
     time: str | int | None = None
@@ -96,6 +97,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
     def _adopt(self, model: Model) -> Self:
         self.model_, self.graph_ = model, model.graph
         self.cv_score_, self.leaderboard_ = model.summary.cv_score, list(model.summary.leaderboard)
+        self.crosses_ = list(model.summary.crosses)
         self.n_features_in_ = len(model.encoding.columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoding.named:

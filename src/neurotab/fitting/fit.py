@@ -20,10 +20,13 @@ from neurotab.fitting.summary import oof_predictions, summarise
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Fitted, Learner, Member, require_learner, validated
 from neurotab.learners.calibration import calibrated
+from neurotab.learners.cross_search import with_crosses
+from neurotab.learners.features.derived import without_repeats
 from neurotab.learners.jobs import Asks, Scope
 from neurotab.learners.net.net import Net
 from neurotab.learners.presets import PRESETS, preset
 from neurotab.learners.stacking import Stacking
+from neurotab.learners.trees.trees import Trees
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.scheduling.checkpoint import Checkpoint, check_folder
@@ -34,6 +37,7 @@ from neurotab.tables import leak_warnings
 from neurotab.tables.notes import Notify
 
 TRAINING_TIME = 0.93  # of a time limit: the rest is for combining, calibrating and scoring
+SEARCH_TIME = 0.15  # of that, the most for finding crosses
 
 
 @dataclass(frozen=True)
@@ -68,26 +72,34 @@ def fit_model(
         options = replace(options, task=checked_task(data, options, notify))
         if options.task == "regression":
             options = replace(options, loss=options.loss or own_loss)
-        prepared = prepare(data, options, dtype, seed)
+        prepared = prepare(data, options, dtype, seed, notify)
     # Reading a file, compiling, and sending the table to a cluster are not counted.
     problem, spent = prepared.problem, time.time() - began if data.in_memory else 0
-    if isinstance(learner, str):
-        learner = preset(learner, problem, len(prepared.kept))
     kept = checkpoint and Checkpoint(checkpoint, prepared, learner, seed, settings.time_limit)
-    compile_for(dtype)
+    given = [] if isinstance(learner, str) else learner.networks()
+    crosses = not given or any(getattr(each, "crosses", False) for each in given)
+    compile_for(dtype, trees=crosses or any(isinstance(each, Trees) for each in given))
     with cluster.holding(problem.store) if cluster else nullcontext():
-        began, expected = time.time() - spent, len(learner.networks())
+        began, expected = time.time() - spent, math.inf
 
         def report(done: float) -> None:
             on_progress(min(1, max(done / expected, (time.time() - began) / limit)))
 
         scheduler = Scheduler(threads, report, cluster, kept or None)
         scope = Scope(seed, deadline=began + TRAINING_TIME * limit, split_seed=seed)
+        if crosses:
+            spare = SEARCH_TIME * (scope.deadline - time.time())
+            search = replace(scope.child("crosses"), deadline=time.time() + spare)
+            problem = scheduler.complete(with_crosses(problem, prepared.training_rows(), search))
+            prepared = replace(prepared, problem=problem)
+        if isinstance(learner, str):
+            learner = preset(learner, problem, prepared.training_rows())
+        expected = len(learner.networks())
         fitted = scheduler.complete(_fit(learner, prepared, scope))
         outputs, graph = prepared.outputs, fitted.graph
         if fitted.oof and outputs.kind == "regression":
             scope = replace(scope, deadline=began + limit)
-            graph, residuals = scheduler.complete(with_noise(fitted, problem, scope))
+            graph, residuals = scheduler.complete(with_noise(fitted, prepared, scope))
             outputs = replace(outputs, residuals=residuals)
 
     encoding, target = prepared.encoding, prepared.target
@@ -97,6 +109,7 @@ def fit_model(
         troubles += leak_warnings(encoding, table, target, y)
     for message in dict.fromkeys(troubles):
         warnings.warn(message, NeurotabWarning, stacklevel=3)
+    graph = without_repeats(graph)
     graph = graph.with_arrays({key: array.astype(dtype) for key, array in graph.arrays().items()})
     summary = summarise(fitted, prepared, time.time() - began)
     model = Model(encoding, target, graph, outputs, str(problem.objective), dtype, summary, stored)

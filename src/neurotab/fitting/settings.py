@@ -12,11 +12,13 @@ from neurotab.errors import NeurotabError
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Learner
 from neurotab.learners.boosting import Boosting
+from neurotab.learners.linear import Ridge
 from neurotab.learners.net.net import Net
 from neurotab.learners.stacking import Stacking
+from neurotab.learners.trees.trees import Trees
 from neurotab.model.settings import Items, NotStored, Pairs, Setting, StoredLearner
 
-LEARNERS = {kind.__name__: kind for kind in (Net, Bagging, Boosting, Stacking)}
+LEARNERS = {kind.__name__: kind for kind in (Net, Trees, Ridge, Bagging, Boosting, Stacking)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,8 +22,10 @@ def summarise(fitted: Fitted, prepared: Prepared, seconds: float) -> Summary:
         evaluation.add(scores, prepared.truth[rows], problem.weights[rows])
     score, guess = evaluation.results() if fitted.oof else (None, None)
     board, members = tuple(fitted.board), tuple(map(_outline, fitted.members))
+    used = any("derived/crosses/" in name for name in fitted.graph.nodes)
+    crosses = tuple(dict.fromkeys(cross.columns for cross in problem.crosses if used))
     return Summary(
-        len(prepared.kept), seconds, tuple(constant.tolist()), score, guess, board, members
+        len(prepared.kept), seconds, tuple(constant.tolist()), score, guess, board, members, crosses
     )
 
 
@@ -38,7 +40,8 @@ def _outline(member: Member) -> Outline:
 
 def oof_predictions(fitted: Fitted, prepared: Prepared) -> Array | None:
     """For the table's rows, with NaN where a row was never held out."""
-    if fitted.oof is None or prepared.problem.policy.validation is not None:
+    policy = prepared.problem.policy
+    if fitted.oof is None or policy.validation is not None or policy.scored_share < 1:
         return None
     values = prepared.outputs.answers(fitted.oof.scores.astype(np.float64))
     result = np.full((prepared.count, values.shape[1]), np.nan)

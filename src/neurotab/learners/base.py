@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator
 
 from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
-from neurotab.learners.jobs import Asks, Scope, score_rows
+from neurotab.learners.features.derived import outputs_of
+from neurotab.learners.jobs import Asks, Scope
 from neurotab.model.summary import Entry
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
@@ -73,7 +74,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
 
 def require_learner(name: str, value: object) -> Learner:
     if not isinstance(value, Learner):
-        raise NeurotabError(f"{name} must be a Net, Bagging, Boosting or Stacking, not {value!r}.")
+        raise NeurotabError(f"{name} must be a learner, such as Net() or Trees(), not {value!r}.")
     return value
 
 
@@ -85,5 +86,5 @@ def validated(
     fitted = yield from learner.fitting(problem, rows, given, scope)
     if fitted is None or (fitted.oof and fitted.oof.rows is validation):
         return fitted
-    scores = score_rows(fitted.graph, problem, validation)
+    scores = outputs_of(fitted.graph, problem, validation)
     return replace(fitted, oof=OutOfFold(validation, scores) if len(validation) else None)

@@ -18,7 +18,8 @@ from neurotab.learners.base import (
 )
 from neurotab.learners.boosters import Booster, GradientBooster, ReweightingBooster
 from neurotab.learners.copies import Copies
-from neurotab.learners.jobs import Scope, score_rows
+from neurotab.learners.features.derived import outputs_of
+from neurotab.learners.jobs import Scope
 from neurotab.model.summary import Entry
 from neurotab.network.nodes import Array
 
@@ -85,7 +86,7 @@ class Boosting(Copies):
         for index, fitter in enumerate(fitters, 1):
             began, name = time.time(), f"round{index}"
             fitted = yield from fitter(booster.next_problem(), rows, scope.child(name))
-            if fitted is None or not booster.add(seen, score_rows(fitted.graph, problem, seen)):
+            if fitted is None or not booster.add(seen, outputs_of(fitted.graph, problem, seen)):
                 break
             rounds[name] = fitted
             losses.append(None if validation is None else booster.loss(validation))

@@ -11,10 +11,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
-
 from neurotab.data.problem import Problem
-from neurotab.engine.predictor import Predictor
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
 from neurotab.training.trainer import History
@@ -81,8 +78,3 @@ def together(generators: Sequence[Asks[T]]) -> Asks[list[T]]:
             return [returned[index] for index in range(len(generators))]
         results = iter((yield [job for jobs in asked.values() for job in jobs]))
         replies = {index: [next(results) for _ in jobs] for index, jobs in asked.items()}
-
-
-def score_rows(graph: Graph, problem: Problem, rows: Array) -> Array:
-    predictor = Predictor(graph, problem.store.dtype)
-    return np.concatenate([predictor(chunk) for chunk in problem.store.take(rows)])

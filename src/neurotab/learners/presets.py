@@ -1,4 +1,4 @@
-"""The presets: portfolios of unlike networks, each bagged over five folds, then stacked.
+"""The presets: portfolios of unlike learners, each bagged over five folds, then stacked.
 
 The recipes are written for a table of up to 8,000 rows and 100 numbers, and `_resized` grows them.
 """
@@ -10,12 +10,18 @@ import numpy as np
 from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
 from neurotab.learners.bagging import Bagging
+from neurotab.learners.base import Learner
+from neurotab.learners.linear import Ridge
 from neurotab.learners.net.net import Net
 from neurotab.learners.stacking import Stacking
+from neurotab.learners.trees.trees import Trees
+from neurotab.model.objective import Poisson, Squared
+from neurotab.network.nodes import Array
 
-Recipe = dict[str, Any]  # arguments of Net
+Recipe = dict[str, Any]  # a "learner" and its arguments
 
-COMMON: Recipe = {
+NET: Recipe = {
+    "learner": Net,
     "optimizer": "muon",
     "learning_rate": 0.02,
     "muon_ratio": 2.0,
@@ -24,49 +30,91 @@ COMMON: Recipe = {
     "epochs": 30,
     "min_steps": 360,
     "stop_on": "calibrated_loss",
+    "cool_after": 3,
     "input_scale": True,
     "target_encoding": True,
     "embedding": 4,
     "unknown_rate": 0.15,
+    "screen": True,
+}
+TREES: Recipe = {"learner": Trees, "crosses": True}
+RIDGES: dict[str, Recipe] = {
+    "ridge": {"learner": Ridge},
+    "log ridge": {"learner": Ridge, "log": True},
 }
 
-# Of a time limit, each recipe may use what those before it have left.
+# Of a time limit, each recipe may use what those before it have left. Some go without crosses, so
+# that a bad cross costs nothing.
 DEFAULT: dict[str, Recipe] = {
-    "ramps": {"hidden": (32, 32, 32), "ramps": 32, "skip": True, "dropout": 0.03},
-    # Fine steps in single columns, such as special values.
-    "steps": {"hidden": (32,), "ramps": 128, "skip": True, "dropout": 0.2, "optimizer": "adam"}
-    | {"learning_rate": 0.01, "weight_decay": 0.1, "epochs": 10, "min_steps": 120},
+    "trees": TREES,
+    "ramps": NET | {"hidden": (32, 32, 32), "ramps": 32, "dropout": 0.03},
+    **RIDGES,
+    "waves": NET | {"hidden": (48, 48, 48), "waves": 12, "dropout": 0.1, "crosses": True},
     # Smooth functions of many columns, and few or noisy rows.
-    "plain": {"hidden": (64, 64), "dropout": 0.15, "embedding": 0, "weight_decay": 0.2}
+    "plain": NET
+    | {"hidden": (64, 64), "dropout": 0.15, "embedding": 0, "weight_decay": 0.2, "screen": False}
     | {"muon_ratio": 1.5, "epochs": 18, "min_steps": 180},
-    "waves": {"hidden": (48, 48, 48), "waves": 12, "dropout": 0.1},
 }
-
-LONG: Recipe = {"epochs": 64, "min_steps": 900}
-
+LONG: Recipe = NET | {"hidden": (64, 64, 64), "epochs": 64, "min_steps": 900, "cool_after": 6}
 PRESETS: dict[str, dict[str, Recipe]] = {
-    "fast": {"ramps": DEFAULT["ramps"] | {"ramps": 20, "epochs": 24, "min_steps": 280}},
+    "fast": {
+        "trees": TREES | {"learning_rate": 0.2, "patience": 12, "rounds": 300, "subsample": 0.5},
+        "ramps": DEFAULT["ramps"] | {"ramps": 16, "epochs": 16, "min_steps": 200, "cool_after": 2},
+        **RIDGES,
+    },
     "default": DEFAULT,
     "best": DEFAULT
     | {
-        "long ramps": LONG | {"hidden": (64, 64, 64), "ramps": 48, "skip": True, "dropout": 0.12},
-        "long waves": LONG | {"hidden": (64, 64, 64), "waves": 16, "dropout": 0.05},
-        "wide plain": {"hidden": (128, 128), "dropout": 0.2, "weight_decay": 0.2, "epochs": 40},
-        "sharp waves": {"hidden": (48, 48), "waves": 24, "wave_scale": 3.0, "dropout": 0.1},
+        "slow trees": TREES
+        | {"depth": 7, "learning_rate": 0.04, "rounds": 2500, "patience": 80, "bins": 128}
+        | {"columns": 3.0, "crosses": False},
+        "shallow trees": TREES
+        | {"depth": 4, "learning_rate": 0.06, "rounds": 2000, "patience": 80},
+        "long ramps": LONG | {"ramps": 48, "dropout": 0.12, "crosses": True},
+        "long waves": LONG | {"waves": 16, "dropout": 0.05},
+        "wide plain": NET
+        | {
+            "hidden": (128, 128),
+            "dropout": 0.2,
+            "weight_decay": 0.2,
+            "epochs": 40,
+            "screen": False,
+        },
+        "sharp waves": NET | {"hidden": (48, 48), "waves": 24, "wave_scale": 3.0, "dropout": 0.1},
     },
 }
-
 BASE_ROWS = 8_000
 BASE_NUMBERS = 100
+MOST_OUTPUTS = 32  # of trees and ridges, which hold every output for every row
+SKEWED = 2.0  # the skewness from which a target that is never negative gets a log link
+SAMPLE_ROWS = 100_000
 
 
-def preset(name: str, problem: Problem, rows: int) -> Stacking:
-    return portfolio({key: COMMON | recipe for key, recipe in PRESETS[name].items()}, problem, rows)
+def preset(name: str, problem: Problem, rows: Array) -> Stacking:
+    return portfolio(PRESETS[name], problem, rows)
 
 
-def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: int) -> Stacking:
-    nets = {name: Net(**_resized(recipe, problem, rows)) for name, recipe in recipes.items()}
-    return Stacking({name: Bagging(net, combine="logits") for name, net in nets.items()})
+def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stacking:
+    """The recipes that suit the problem."""
+    objective, learners = problem.objective, dict[str, Learner]()
+    only_nets = is_sparse(problem.store.matrix) or objective.width > MOST_OUTPUTS
+    positive = skewed = False
+    if objective.kind == "regression":
+        lowest = problem.centre + problem.spread * problem.targets.min(axis=0)
+        sample = problem.targets[problem.store.sample(rows, SAMPLE_ROWS)]
+        positive = bool((lowest > 1e-12 * problem.spread).all())
+        skewed = isinstance(objective, Squared) and (lowest > -1e-9 * problem.spread).all()
+        skewed = bool(skewed and ((sample**3).mean(axis=0) > SKEWED).all())
+    for name, recipe in recipes.items():
+        arguments = {key: value for key, value in recipe.items() if key != "learner"}
+        if recipe["learner"] is Net:
+            arguments = _resized(arguments, problem, len(rows))
+        elif only_nets or (recipe.get("log") and not positive):
+            continue
+        if skewed and recipe["learner"] is not Ridge:
+            arguments["loss"] = Poisson.name
+        learners[name] = Bagging(recipe["learner"](**arguments), combine="logits")
+    return Stacking(learners)
 
 
 def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:
@@ -76,9 +124,8 @@ def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:
     for_columns = 1 if sparse else np.clip((numbers / BASE_NUMBERS) ** 0.35, 1, 2)
     for_outputs = np.clip((problem.objective.width / 12) ** 0.5, 1, 4)
     growth = for_rows * max(for_columns, for_outputs)
-    resized = recipe | {
+    return recipe | {
         "hidden": tuple(16 * round(width * growth / 16) for width in recipe["hidden"]),
         "batch_size": 64 * round(recipe["batch_size"] * min(for_rows**2, 4) / 64),
         "epochs": recipe["epochs"] / for_rows**1.5,
     }
-    return resized | {"skip": False} if sparse else resized

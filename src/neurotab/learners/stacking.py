@@ -7,6 +7,7 @@ from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import entr
 
 from neurotab.checks import require_number
 from neurotab.data.problem import Problem
@@ -16,12 +17,14 @@ from neurotab.learners.base import Fitted, Fitting, Learner, OutOfFold, require_
 from neurotab.learners.calibration import calibrated
 from neurotab.learners.combining import Average, side_by_side
 from neurotab.learners.jobs import Scope, together
+from neurotab.learners.linear import Ridge
 from neurotab.model.model import ROWS
 from neurotab.network.activations import Activation, activate
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat
 
 SELECTION_VALUES = 100_000  # scores that greedy selection looks at, for each model
+EVEN_PRIOR = 5.0  # the pull towards equal weights, in nats of likelihood for each nat of entropy
 COMBINER_TIME = 0.15  # the share of a time limit kept for a combiner that must be trained
 
 
@@ -119,7 +122,10 @@ class Stacking(Learner):
                 members = stack.members + combiner.members
                 return replace(stack, oof=judged, board=board, members=members)
 
-        weights = dict(zip(models, _select(problem, common, scores, self.rounds), strict=True))
+        laws = [isinstance(bags[name].networks()[0], Ridge) for name in models]
+        weights = dict(
+            zip(models, _select(problem, common, scores, self.rounds, laws), strict=True)
+        )
         chosen = {name: fitted for name, fitted in models.items() if weights[name]}
         stack = _stack(partial(_weighted, problem, [weights[name] for name in chosen]), chosen)
         blend = np.sum([w * part for w, part in zip(weights.values(), scores, strict=True)], axis=0)
@@ -131,20 +137,42 @@ def _bagged(learner: Learner) -> Learner:
     return learner if isinstance(learner, Bagging) else Bagging(learner)
 
 
-def _select(problem: Problem, rows: Array, scores: list[Array], rounds: int) -> list[float]:
-    """Each round adds the model that lowers the mean's loss most. The best round's mix is kept."""
+def _select(
+    problem: Problem, rows: Array, scores: list[Array], rounds: int, laws: list[bool]
+) -> list[float]:
+    """Each round adds the model that lowers the mean's loss most. The best round's mix is kept.
+
+    Few rows can favour a model by chance, so unequal weights pay a penalty: their entropy's lack.
+    """
     stride = scores[0].size // SELECTION_VALUES + 1
     rows, scores = rows[::stride], [part[::stride] for part in scores]
-    counts, summed = np.zeros(len(scores)), np.zeros_like(scores[0])
-    best, lowest = np.eye(len(scores))[0], np.inf
+    alone = [problem.loss(rows, part) for part in scores]
+    leader, regression = int(np.argmin(alone)), problem.objective.kind == "regression"
+    # Over twice its mean, a regression's loss is about a log-likelihood, as cross-entropy is.
+    penalty = EVEN_PRIOR * (2 * alone[leader] if regression else 1) / len(rows)
+    counts, summed, each = np.zeros(len(scores)), np.zeros_like(scores[0]), np.eye(len(scores))
+    best, lowest = each[leader], np.inf
     for size in range(1, rounds + 1):
-        losses = [problem.loss(rows, (summed + part) / size) for part in scores]
+        losses = np.array([problem.loss(rows, (summed + part) / size) for part in scores])
+        losses -= penalty * entr((counts + each) / size).sum(axis=1)
         pick = int(np.argmin(losses))
         counts[pick] += 1
         summed += scores[pick]
         if losses[pick] < lowest:
             best, lowest = counts / size, losses[pick]
+    if regression and laws[leader] and not _surely_better(problem, rows, best, scores, leader):
+        best = each[leader]  # a law that fits best also holds outside the training range
     return [float(weight) for weight in best]
+
+
+def _surely_better(
+    problem: Problem, rows: Array, mix: Array, scores: list[Array], one: int
+) -> bool:
+    """Whether the mix beats one model by more than two standard errors."""
+    blend, targets = np.einsum("m,mrk->rk", mix, scores), problem.targets[rows]
+    own, mixed = (problem.objective.row_losses(part, targets) for part in (scores[one], blend))
+    gains = (own - mixed) * problem.weights[rows]
+    return bool(gains.sum() > 2 * np.sqrt((gains**2).sum()))
 
 
 def _weighted(problem: Problem, weights: list[float], graphs: Mapping[str, Graph]) -> Graph:

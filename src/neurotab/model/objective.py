@@ -15,7 +15,6 @@ from neurotab.model.outputs import Outputs, log_total
 from neurotab.network import losses
 from neurotab.network.nodes import Array
 
-LARGEST_STEP = 4.0  # a Newton step on a logit, where the curvature is nearly zero
 SMALLEST_MEAN = 1e-6  # whose logarithm is taken
 
 
@@ -71,6 +70,10 @@ class Objective:
         """(width,): the constant guess with the lowest loss."""
         return self.nets(self.mean_scores(mean))
 
+    def typical(self, values: Array, weights: Array) -> Array:
+        """(width,): the constant nearest to a regression's `values`, as its loss measures."""
+        return np.average(values, axis=0, weights=weights)
+
     def _formula(self, nets: Array, targets: Array) -> tuple[Array, Array]:
         return losses.measure(losses.Loss[self.name], nets, targets, self.quantile)
 
@@ -79,7 +82,15 @@ class Objective:
 
     def derivatives(self, nets: Array, targets: Array, rows: Array | slice) -> tuple[Array, Array]:
         """The loss's slope and curvature in each net, (n, width). `rows` are those trained on."""
-        return self._formula(nets, targets)[1], np.ones(nets.shape)
+        targets = self.dense(targets)
+        slopes, flat = self._slopes(nets, targets), self.flat_curvature(nets[rows], targets[rows])
+        return slopes, losses.curvature(losses.Loss[self.name], slopes, targets, flat)
+
+    def _slopes(self, nets: Array, targets: Array) -> Array:
+        return self._formula(nets, targets)[1]
+
+    def flat_curvature(self, nets: Array, targets: Array) -> float:
+        return 1.0
 
     def metrics(
         self, outputs: Outputs, scores: Array, y: Array, weights: Array
@@ -106,19 +117,17 @@ class Quantile(Objective):
     def constant_nets(self, mean: Array, targets: Callable[[], Array]) -> Array:
         return np.quantile(targets(), self.quantile, axis=0)
 
-    def derivatives(self, nets: Array, targets: Array, rows: Array | slice) -> tuple[Array, Array]:
-        """It has no curvature, so steps go by the size of the residuals."""
-        size = np.abs(nets - targets)[rows].mean() + 1e-12
-        curvature = np.sqrt(self.quantile * (1 - self.quantile)) / size
-        return self._formula(nets, targets)[1], np.full(nets.shape, curvature)
+    def typical(self, values: Array, weights: Array) -> Array:
+        return np.quantile(values, self.quantile, axis=0, weights=weights, method="inverted_cdf")
+
+    def flat_curvature(self, nets: Array, targets: Array) -> float:
+        """It has none, so steps go by the size of the residuals."""
+        size = np.abs(nets - targets).mean() + 1e-12
+        return float(np.sqrt(self.quantile * (1 - self.quantile)) / size)
 
 
 class Poisson(Objective):
     name, link, inverse_link = "poisson", "log", "exp"
-
-    def derivatives(self, nets: Array, targets: Array, rows: Array | slice) -> tuple[Array, Array]:
-        slope = self._formula(nets, targets)[1]
-        return slope, _bounding_steps(slope, slope + targets)
 
 
 class CrossEntropy(Objective):
@@ -137,13 +146,10 @@ class CrossEntropy(Objective):
         chosen = np.take_along_axis(scores, targets.astype(np.intp), axis=1)
         return (log_total(scores) - chosen)[:, 0]  # type: ignore[no-any-return]
 
-    def derivatives(self, nets: Array, targets: Array, rows: Array | slice) -> tuple[Array, Array]:
-        targets = self.dense(targets)
-        if self.kind == "multiclass":
-            slope = Outputs(self.kind).probabilities(nets) - targets
-        else:
-            slope = self._formula(nets, targets)[1]
-        return slope, _bounding_steps(slope, (slope + targets) * (1 - (slope + targets)))
+    def _slopes(self, nets: Array, targets: Array) -> Array:
+        if self.kind != "multiclass":
+            return super()._slopes(nets, targets)
+        return Outputs(self.kind).probabilities(nets) - targets
 
     def metrics(
         self, outputs: Outputs, scores: Array, y: Array, weights: Array
@@ -176,7 +182,3 @@ def objective_for(loss: str | None, kind: str, width: int) -> Objective:
 
 def _mean(values: Array, weights: Array) -> float:
     return float(np.average(values, weights=weights))
-
-
-def _bounding_steps(slope: Array, curvature: Array) -> Array:
-    return np.maximum(curvature, np.abs(slope) / LARGEST_STEP) + 1e-12

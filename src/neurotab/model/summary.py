@@ -39,3 +39,11 @@ class Summary(Record, frozen=True):
     baseline_score: StoredMetrics | None = None  # that guess's, on the same rows
     leaderboard: tuple[Entry, ...] = ()
     members: tuple[Outline, ...] = ()
+    crosses: tuple[tuple[str, ...], ...] = ()  # the columns of each that the model uses
+
+    def crosses_found(self) -> list[str]:
+        """A sentence, if there are any."""
+        names = [
+            " × ".join(columns) if columns[1:] else f"each {columns[0]}" for columns in self.crosses
+        ]
+        return [f"Took as categories: {'; '.join(names)}."] if names else []

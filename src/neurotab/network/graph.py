@@ -77,7 +77,9 @@ class Graph:
         for name, node in other.nodes.items():
             if name not in inputs:
                 sources = tuple(names[source] for source in node.sources)
-                names[name] = self.add(f"{prefix}/{name}", replace(node, sources=sources))
+                names[name] = self.add(
+                    f"{prefix}/{name}".lstrip("/"), replace(node, sources=sources)
+                )
         return names[other.outputs[0]]
 
     def with_arrays(self, arrays: Mapping[tuple[str, str], Array]) -> "Graph":

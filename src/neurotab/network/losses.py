@@ -21,6 +21,9 @@ class Loss(IntEnum):
 LINKS = {"cross_entropy": ("sigmoid", "softmax"), "poisson": ("exp",)}
 
 
+LARGEST_STEP = 4.0  # a Newton step on a logit, where the curvature is nearly zero
+
+
 def require_targets(loss: str, targets: Value, what: str) -> None:
     """Refuse those for which the loss has no value. `what` starts the sentence."""
     if Loss[loss] == Loss.poisson and targets.min() < 0:
@@ -63,6 +66,15 @@ def poisson(t: Value, y: Value) -> tuple[Value, Value]:
     """Half the deviance of a count y whose mean is e^t."""
     mean = exponential(t)[0]
     return mean - y + y * (log(maximum(y, 1e-30)) - t), mean - y
+
+
+def curvature(code: int, slope: Value, y: Value, flat: Value) -> Value:
+    """For a Newton step, given the loss's slope. A loss without a link has the constant `flat`."""
+    if code != Loss.cross_entropy and code != Loss.poisson:
+        return 0 * slope + flat
+    mean = slope + y
+    second = mean if code == Loss.poisson else mean * (1 - mean)
+    return maximum(second, maximum(slope, -slope) / LARGEST_STEP) + 1e-12
 
 
 def measure(code: int, f: Value, y: Value, quantile: Value) -> tuple[Value, Value]:

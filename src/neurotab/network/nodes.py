@@ -25,6 +25,10 @@ def _require_shape(name: str, array: Array, shape: tuple[int, ...]) -> None:
     _require(array.shape == shape, f"its {name} has shape {array.shape} where {shape} is needed")
 
 
+def _are_whole(values: Array, low: int, below: int) -> bool:
+    return bool(((low <= values) & (values < below) & (values == np.floor(values))).all())
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     """`sources` names the nodes read. `pace` multiplies the step size, and 0 freezes the node."""
@@ -205,7 +209,59 @@ class Ramps(Curves):
     learned = ("mix",)
 
 
-NODE_TYPES = (Input, Dense, Scale, Sum, Concat, Take, Dropout, OneHot, Lookup, Waves, Ramps)
+@dataclass(frozen=True, eq=False)
+class Cuts(Node):
+    """Threshold units, summed into codes: code = Σ step·[x[column] > threshold].
+
+    `units` has a row (column, threshold, step) for each. The first `counts[0]` of them make the
+    first code, and so on. Steps of 1, 2, 4... give a tree's leaf, and steps of 1 a number's bin.
+    """
+
+    units: Array
+    counts: Array
+
+    def _width(self, inputs: int) -> int:
+        _require(self.counts.ndim == 1, "its counts must be a flat list")
+        _require(_are_whole(self.counts, 1, 2**24), "its counts must be positive whole numbers")
+        _require_shape("units", self.units, (int(self.counts.sum(dtype=float)), 3))
+        _require(_are_whole(self.units[:, 0], 0, inputs), "it cuts a unit that its source lacks")
+        return len(self.counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Levels(Node):
+    """For each value, 1 + its position among the rising `keys`, or 0 if it is not one of them."""
+
+    keys: Array
+
+    def _width(self, inputs: int) -> int:
+        _require(self.keys.ndim == 1 and self.keys.size > 0, "its keys must be a flat list")
+        _require(bool((self.keys[1:] > self.keys[:-1]).all()), "its keys must rise")
+        return inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Node):
+    """The sum over codes of a row of `table`. A code outside its rows reads the first of them.
+
+    Each code has its own `size` rows, as each tree has its leaves. If `size` is 0 they share the
+    whole table, as words do, and the sum is divided by the root of how many are not 0.
+    """
+
+    table: Array
+    size: int = 0
+
+    def _width(self, inputs: int) -> int:
+        _require(self.table.ndim == 2 and self.size >= 0, "its table must be (levels, outputs)")
+        rows = inputs * self.size or max(len(self.table), 1)
+        _require_shape("table", self.table, (rows, self.table.shape[1]))
+        return int(self.table.shape[1])
+
+
+NODE_TYPES = (
+    *(Input, Dense, Scale, Sum, Concat, Take, Dropout, OneHot, Lookup, Waves, Ramps),
+    *(Cuts, Levels, Pooled),
+)
 
 
 def rule_for(rules: Mapping[type[Node], T], name: str, node: Node, purpose: str) -> T:

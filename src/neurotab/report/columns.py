@@ -36,9 +36,12 @@ def typical_row(model: Model) -> Array:
     """Encoded, (1, width): each number's median, and each other column's commonest value."""
     layout, row = model.encoding.layout, np.zeros((1, model.graph.widths[ROWS]), model.dtype)
     usual = {column.name: column.usual for column in model.encoding.used}
+    texts = {column.name for column in model.encoding.used if column.words}  # typically empty
     for place in range(layout.numbers, layout.width):
         part = layout.parts[place]
-        row[0, place] = part == "code" or (part == "boolean" and usual[layout.sources[place]])
+        row[0, place] = (part == "code" and layout.sources[place] not in texts) or (
+            part == "boolean" and usual[layout.sources[place]]
+        )
     return row
 
 

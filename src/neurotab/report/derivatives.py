@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from neurotab.engine.lowering.plan import Probe, make_plan
+from neurotab.engine.predictor import Predictor
 from neurotab.engine.runner import Runner, new_state
 from neurotab.errors import NeurotabError
 from neurotab.messages import quoted
@@ -16,6 +17,8 @@ from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
 from neurotab.network.nodes import Array
 from neurotab.report.columns import column_names, dense, encoded_scores, owners
+from neurotab.report.embedding import cut_graph
+from neurotab.report.jumps import Jumps
 from neurotab.tables import find_column
 
 
@@ -68,31 +71,51 @@ def _answer_slopes(model: Model, scores: Array, output: int) -> Array:
     return p * (1 - p) * (own if kind == "multilabel" else 1 if output else -1)  # type: ignore[no-any-return]
 
 
+class _Slopes:
+    """Along the encoded numbers. Trees and crosses add their mean slope around the row."""
+
+    def __init__(self, model: Model) -> None:
+        graph = require_slopes(score_graph(model))
+        cut = cut_graph(graph, owners(model))
+        self._direct, self._jumps = Gradient(graph, model.dtype), Jumps(model, cut)
+        self._embed, self._rest = Predictor(cut.embed, model.dtype), Gradient(cut.rest, model.dtype)
+
+    def __call__(self, rows: Array, seeds: list[Array], places: Array, threads: int) -> Array:
+        """(n, len(seeds), len(places))."""
+        slopes = np.stack([self._direct(rows, own, threads)[:, places] for own in seeds], axis=1)
+        if len(units := self._jumps.units):
+            embedded = self._embed(rows, threads)
+            through = np.stack([self._rest(embedded, own, threads)[:, units] for own in seeds], 1)
+            for index, place in enumerate(places):
+                slopes[..., index] += np.einsum(
+                    "rou,ru->ro", through, self._jumps.secant(rows, place)
+                )
+        return slopes
+
+
 # An optimiser asks for one row at a time, and planning would take longer than answering.
-_gradients: WeakKeyDictionary[Model, Gradient] = WeakKeyDictionary()
+_slopes: WeakKeyDictionary[Model, _Slopes] = WeakKeyDictionary()
 
 
 def jacobian(
     model: Model, X: Any, columns: Sequence[str | int] | None = None, threads: int = 1
 ) -> Array:
     """(rows, outputs, columns): the slope of each value or probability, in the user's units."""
-    if model not in _gradients:
-        _gradients[model] = Gradient(require_slopes(score_graph(model)), model.dtype)
+    if model not in _slopes:
+        _slopes[model] = _Slopes(model)
     positions, layout = _number_columns(model, columns), model.encoding.layout
     rows = model.encode(X)
     scores = encoded_scores(model, rows, threads)
-    rows, numbers = dense(rows), layout.parts.count("value")
-    sources = owners(model)[:numbers]
-    result = np.empty((len(rows), model.outputs.answers(scores[:0]).shape[1], len(positions)))
-    for output in range(result.shape[1]):
-        seeds = _answer_slopes(model, scores, output)
-        # The engine gets seeds of size 1, since the user's units may overflow its precision.
-        size = np.abs(seeds).max(axis=1, keepdims=True, initial=1e-300)
-        slopes = _gradients[model](rows, seeds / size, threads)[:, :numbers]
-        by_column = np.zeros((len(rows), len(model.encoding.columns)))
-        by_column[:, sources] = slopes * size / layout.spread[:numbers]
-        result[:, output] = by_column[:, positions]
-    return result
+    sources = owners(model)[: layout.parts.count("value")]
+    places = np.flatnonzero(np.isin(sources, positions))
+    outputs = range(model.outputs.answers(scores[:0]).shape[1])
+    seeds = np.array([_answer_slopes(model, scores, output) for output in outputs])
+    # The engine gets seeds of size 1, since the user's units may overflow its precision.
+    sizes = np.abs(seeds).max(axis=2, keepdims=True, initial=1e-300)
+    slopes = _slopes[model](dense(rows), list(seeds / sizes), places, threads)
+    by_column = np.zeros((len(scores), len(outputs), len(model.encoding.columns)))
+    by_column[..., sources[places]] = slopes * sizes.transpose(1, 0, 2) / layout.spread[places]
+    return by_column[..., positions]
 
 
 def _number_columns(model: Model, wanted: Sequence[str | int] | None) -> list[int]:

@@ -79,6 +79,15 @@ def effect_on(
 
 def _grid(column: Column, seen: Array, points: int) -> tuple[Array, Array]:
     """Values to try, and each one encoded, followed by an encoded gap if `seen` has one."""
+    if column.words:  # each of the commonest words that not every row has, as the whole text
+        words = seen[:, -column.slots :].astype(np.intp)
+        shares = np.bincount(words.ravel(), minlength=len(column.words) + 1)[1:] / len(words)
+        codes = (
+            np.flatnonzero(shares < 0.9)[:points] if shares.min() < 0.9 else np.zeros(1, np.intp)
+        )
+        settings = np.zeros((len(codes), seen.shape[1]))
+        settings[:, -column.slots] = codes + 1
+        return np.array(column.words, dtype=object)[codes], settings
     if column.kind == "category":
         labels = [GAP_NAME if level == GAP else level for level in column.levels[:points]]
         return np.array(labels, dtype=object), np.arange(1.0, len(labels) + 1)[:, None]

@@ -2,7 +2,8 @@
 
 Before the cut every unit depends on one original column: a scaled number, its learned curves, a
 category's embedding. So a straight line between two rows' embeddings passes through no meaningless
-codes and up no steep ramps, and each of its coordinates still belongs to one column.
+codes and up no steep ramps, and each of its coordinates still belongs to one column. Trees
+and crosses lie before the cut too, and `jumps.py` shares their units out among the columns.
 """
 
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
 
 MIXED = -1  # the owner of a unit that depends on several columns
+JUMP = -2  # and of one that has no slope in them, such as a tree's or a cross's
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,11 @@ def _spread_evenly(node: nodes.Node, sources: list[Array], width: int) -> Array:
 OWNERS: dict[type[nodes.Node], Callable[[Any, list[Array], int], Array]] = {
     nodes.Dense: lambda node, sources, width: np.full(width, MIXED),
     nodes.Sum: lambda node, sources, width: np.where(np.ptp(sources, axis=0), MIXED, sources[0]),
+    nodes.Cuts: lambda node, sources, width: np.full(width, JUMP),
+    nodes.Levels: lambda node, sources, width: np.where(sources[0] == MIXED, JUMP, sources[0]),
+    nodes.Pooled: lambda node, sources, width: np.full(
+        width, JUMP if np.ptp(sources[0]) else sources[0][0]
+    ),
     nodes.Concat: lambda node, sources, width: np.hstack(sources),
     nodes.Take: lambda node, sources, width: sources[0][list(node.columns)],
     nodes.OneHot: lambda node, sources, width: np.repeat(sources[0], node.sizes),

@@ -12,6 +12,7 @@ from neurotab.network.nodes import Array
 from neurotab.report.columns import owners, typical_row
 from neurotab.report.derivatives import Gradient, value_slopes
 from neurotab.report.embedding import cut_graph
+from neurotab.report.jumps import Jumps
 
 FIRST_SEGMENTS = 4
 MOST_SEGMENTS = 2048  # on one row's line
@@ -43,16 +44,27 @@ class Lines:
         self._embed, self._rest = (Predictor(part, model.dtype) for part in (cut.embed, cut.rest))
         self._gradient = Gradient(cut.rest, model.dtype)
         self._origin = self._embed(typical_row(model))
-        self._by_column = np.argsort(cut.owners, kind="stable")
-        self._columns, self._firsts = np.unique(cut.owners[self._by_column], return_index=True)
+        # Until the end, each unit that jumps counts as one more column.
+        self._jumps, count = Jumps(model, cut, threads), len(model.encoding.columns)
+        self._width, owned = count + len(self._jumps.units), cut.owners.copy()
+        owned[self._jumps.units] = np.arange(count, self._width)
+        self._by_column = np.argsort(owned, kind="stable")
+        self._columns, self._firsts = np.unique(owned[self._by_column], return_index=True)
         self._batch = max(16, BATCH_VALUES // len(cut.owners))
         # Rows to pass at a time: each has some tens of segments with a share for every column.
-        self.chunk = max(1, min(4 * self._batch, BATCH_VALUES // 8 // len(model.encoding.columns)))
+        self.chunk = max(1, min(4 * self._batch, BATCH_VALUES // 8 // self._width))
 
     def estimate(self, rows: Array, outputs: Array) -> Array:
         """Rough contributions, (n, columns), from one gradient for each row."""
         everyone, middle = np.arange(len(rows)), np.full(len(rows), 0.5)
-        return self._probe(self._embed(rows) - self._origin, outputs, everyone, middle)[1]
+        steps = self._embed(rows) - self._origin
+        return self._by_user_column(rows, steps, self._probe(steps, outputs, everyone, middle)[1])
+
+    def _by_user_column(self, rows: Array, steps: Array, totals: Array) -> Array:
+        own, jumps = np.hsplit(totals, [len(self._model.encoding.columns)])
+        moved = steps[:, self._jumps.units]
+        slopes = np.divide(jumps, moved, out=np.zeros(jumps.shape), where=moved != 0)
+        return own + self._jumps.shares(rows, slopes)  # type: ignore[no-any-return]
 
     def integrate(self, rows: Array, outputs: Array) -> tuple[Array, Array, Array, Array]:
         """Contributions (n, columns), the quantity at each line's start and end, and whether each
@@ -102,7 +114,7 @@ class Lines:
                     for old, new in zip(parts, halves, strict=True)
                 )
             )
-        return totals, ends[:, 0], ends[:, -1], short
+        return self._by_user_column(rows, steps, totals), ends[:, 0], ends[:, -1], short
 
     def _rounding(self, outputs: Array, ends: Array) -> Array:
         """The change that the engine's precision cannot tell from none."""
@@ -113,7 +125,7 @@ class Lines:
     def _probe(self, steps: Array, outputs: Array, row: Array, at: Array) -> tuple[Array, Array]:
         """The quantity at points on the lines, and each column's part in its slope there."""
         levels = np.empty(len(row))
-        slopes = np.zeros((len(row), len(self._model.encoding.columns)))
+        slopes = np.zeros((len(row), self._width))
         for first in range(0, len(row), self._batch):
             batch = slice(first, first + self._batch)
             step = steps[row[batch]]

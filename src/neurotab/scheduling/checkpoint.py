@@ -43,7 +43,7 @@ class Checkpoint:
         self,
         folder: FilePath,
         prepared: Prepared,
-        learner: Learner,
+        learner: Learner | str,
         seed: int,
         time_limit: float | None,
     ) -> None:

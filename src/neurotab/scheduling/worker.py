@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from neurotab.engine.cpu.compiler import entry_point
+from neurotab.engine.cpu.histograms.crosses import judge
+from neurotab.engine.cpu.histograms.trees import booster
 from neurotab.learners.jobs import Job, Trained
 from neurotab.scheduling.dask_internals import fetched, is_cancelled, scheduler_lead, threads_of
 from neurotab.storage.disk import DiskStore
@@ -52,10 +54,13 @@ def _chunk(worker: Any, key: str) -> Any:
     return worker.data[key] if key in worker.data else fetched(get_client(), key)  # a late joiner
 
 
-def compile_for(dtype: str) -> None:
+def compile_for(dtype: str, trees: bool = True) -> None:
     """Every entry point, at one precision. `neurotab compile` runs this too."""
     for name in ("train", "predict"):
         entry_point(name, np.dtype(dtype))
+    if trees:
+        booster()
+        judge()
 
 
 def train(

@@ -49,6 +49,7 @@ class Descent:
     min_steps: int = 0
     patience: int | None = None  # checks without an improvement of `tol`, before stopping
     tol: float = 0.0
+    cool_after: int | None = None  # checks of overfitting, before skipping to the schedule's end
     stop_on: str = "loss"  # or "calibrated_loss", which differs only for one cross-entropy output
 
     def __post_init__(self) -> None:
@@ -66,7 +67,7 @@ class Descent:
             raise NeurotabError("L-BFGS takes no steps to decay: use l2 instead of weight_decay.")
         for beta in self.betas:
             require_number("betas", beta, 0, 1)
-        for name in ("batch_size", "patience"):
+        for name in ("batch_size", "patience", "cool_after"):
             if getattr(self, name) is not None:
                 require_number(name, getattr(self, name), 1, whole=True)
 

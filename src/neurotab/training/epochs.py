@@ -26,6 +26,7 @@ MOST_RECORDS = 200  # of the training loss, where there is no validation
 SAMPLE_ROWS = 512  # on which the starting loss is taken
 BLOW_UP = 1e3  # a loss this many times the starting one has diverged
 RETRIES = 40
+COOLING = 0.7  # steps in which the step size falls to 0 after overfitting, for each up to the best
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,16 @@ def _validation_loss(
     return partial(mean_loss, scorer, rows.side, held)
 
 
+def _overfits(history: History, descent: Descent) -> bool:
+    """Whether the validation loss has long been above its lowest, while the training loss fell."""
+    if not history.validation_loss or not history.best_epoch:
+        return False
+    best, last = history.epochs.index(history.best_epoch), len(history.epochs) - 1
+    if last - best < max(descent.cool_after or 0, best / 2):
+        return False
+    return history.training_loss[last] < history.training_loss[best + 1]
+
+
 def _attempt(
     trainer: Trainer, rows: TrainingData, descent: Descent, caution: float, seed: int, watch: Watch
 ) -> History | None:
@@ -90,15 +101,17 @@ def _attempt(
     history = History(stopped="all epochs were run")
     kept = None if rows.validation is None else trainer.weights
     stopping = EarlyStopping(descent.patience, descent.tol, kept)
-    done = checked = seen = 0
+    done = checked = seen = cooling = 0
     summed, began = 0.0, time.perf_counter()
     while done < total:
-        interval = math.ceil(min(max(batches.per_epoch, total / most), total / FEWEST_CHECKS))
+        if not cooling:
+            interval = math.ceil(min(max(batches.per_epoch, total / most), total / FEWEST_CHECKS))
         count = max(1, min(call, checked + interval - done, total - done))
         if math.isfinite(watch.deadline):
             count = min(count, done + 1)  # short calls until the speed is known
         order, bounds = batches.take(count)
-        shares = np.arange(done, done + count) / total
+        steps = np.arange(done, done + count)
+        shares = 0.5 + 0.5 * (steps - cooling) / (total - cooling) if cooling else steps / total
         factors = SCHEDULES[descent.schedule](shares)
         ticks = descent.ticks(bounds, done, caution * factors, seed)
         ticks["dropout"] = np.where(shares > 0.5, factors, 1)  # it fades with the step size
@@ -122,6 +135,12 @@ def _attempt(
             history.validation_loss.append(loss)
         if stopping.check(loss):
             history.loss, history.best_epoch = loss, history.epochs[-1]
+        if descent.cool_after and not cooling and 2 * done < total and _overfits(history, descent):
+            stopping.restore()
+            history.stopped = "it overfitted, so the step size was lowered early"
+            best = history.best_epoch * batches.per_epoch
+            cooling, planned = done, done + math.ceil(max(COOLING * best, 2 * interval))
+            total = planned = min(planned, total)
         if stopping.levelled:
             kind = "training" if rows.validation is None else "validation"
             history.stopped = f"the {kind} loss stopped improving"

@@ -1,11 +1,13 @@
-"""Lookups for categories and learned curves for numbers, forward and backward."""
+"""Codes from thresholds, lookups for codes, and learned curves for numbers."""
 
-from neurotab.engine.cpu.memory import load, put, store
+import math
+
+from neurotab.engine.cpu.memory import indices, load, load_some, put, registers, store
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
 from neurotab.engine.steps import STRIP
 from neurotab.network.activations import ramp, wave
-from neurotab.network.primitives import Value
+from neurotab.network.primitives import Value, where
 
 
 @inlined
@@ -31,6 +33,80 @@ def lookup_gradient(task: Step, slots: Pointer, rows: int, gradient: Pointer) ->
         entry = gradient + _table_row(codes[row], levels) * width
         for unit in range(width):
             entry[unit] += deltas[unit * STRIP + row]
+
+
+@kernel
+def mark_rows(task: Step, slots: Pointer, rows: int, flags: Pointer, listed: Pointer) -> None:
+    """Add the table's rows that these codes read to a list, whose length follows the flags."""
+    codes, levels = operands(task, slots)[0], task.inputs
+    for row in range(rows):
+        level = _table_row(codes[row], levels)
+        if not flags[level]:
+            flags[level], listed[int(flags[levels])] = 1, level
+            flags[levels] += 1
+
+
+@kernel
+def cuts(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
+    source, _, target, _ = operands(step, slots)
+    units, counts = weights + step.weight, weights + step.bias
+    for code in range(step.width):
+        count = int(counts[code])
+        for lane in range(0, rows, lanes(slots)):
+            summed = spread(slots, 0)
+            for at in range(0, 3 * count, 3):
+                above = load(source, int(units[at]) * STRIP + lane) > units[at + 1]
+                summed += where(above, units[at + 2], 0)
+            store(target, code * STRIP + lane, summed)
+        units = units + 3 * count
+
+
+@kernel
+def levels(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
+    """Bisection, with all the rows in step so that their loads overlap."""
+    source, _, target, end = operands(step, slots)
+    keys, padded = weights + step.weight, (rows + lanes(slots) - 1) // lanes(slots) * lanes(slots)
+    places = indices()
+    for unit in range(0, end, STRIP):
+        values, left = source + unit, step.inputs
+        for row in range(padded):
+            places[row] = 0
+        while left > 1:
+            half = left // 2
+            for row in range(padded):
+                places[row] += half * (keys[places[row] + half] <= values[row])
+            left -= half
+        for row in range(padded):
+            target[unit + row] = (places[row] + 1) * (keys[places[row]] == values[row])
+
+
+@kernel
+def pooled(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
+    codes, _, target, _ = operands(step, slots)
+    width, size, table = step.width, step.size, weights + step.weight
+    padded, stride = (
+        (rows + lanes(slots) - 1) // lanes(slots) * lanes(slots),
+        0 if step.code else size,
+    )
+    if width == 1 and stride:
+        for row in range(padded):
+            target[row] = 0
+        for code in range(step.inputs):
+            own, leaves = codes + code * STRIP, table + code * size
+            for row in range(padded):
+                target[row] += leaves[_table_row(own[row], size)]
+        return
+    sums = registers(slots)
+    for row in range(padded):
+        for first in range(0, width, lanes(slots)):
+            summed, known = spread(slots, 0), 0
+            for code in range(step.inputs):
+                level = _table_row(codes[code * STRIP + row], size)
+                summed += load_some(table, (code * stride + level) * width + first, width - first)
+                known += level > 0
+            store(sums, 0, summed if stride else summed * (1 / math.sqrt(max(known, 1))))
+            for unit in range(first, min(width, first + lanes(slots))):
+                target[unit * STRIP + row] = sums[unit - first]
 
 
 @inlined

@@ -47,10 +47,12 @@ def task_space(size: int, inputs: int, width: int, rule: int) -> int:
 
 
 @kernel
-def update(task: Step, tick: Tick, state: State, gradient: Pointer, space: Pointer) -> float:
-    """Returns the penalty, ½·l2·Σw², of the weights before the update."""
-    weights, means = state.weights + task.first, state.means + task.first
-    squares, size, rule = state.squares + task.first, task.size, task.rule
+def update(
+    task: Step, tick: Tick, state: State, gradient: Pointer, space: Pointer, start: int, size: int
+) -> float:
+    """Of `size` of the task's weights from `start`. Returns their ½·l2·Σw² before the update."""
+    first, rule = task.first + start, task.rule
+    weights, means, squares = state.weights + first, state.means + first, state.squares + first
     scale, l2 = spread(weights, tick.scale), spread(weights, tick.l2 * task.decayed)
     rate = spread(weights, task.value * (tick.adam_rate if rule == Rule.adam else tick.rate))
     shrink = spread(weights, task.value * tick.rate * tick.decay * task.decayed)

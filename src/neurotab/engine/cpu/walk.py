@@ -8,7 +8,7 @@ from neurotab.engine.cpu.strips import Matrices, Strip, emit, gather, matrix
 from neurotab.engine.cpu.tickets import DONE, DRAWN, advance, wait_for
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
-from neurotab.engine.steps import STRIP, Op
+from neurotab.engine.steps import NONE, STRIP, Op
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
 
@@ -34,6 +34,12 @@ def _forward(step: Step, slots: Pointer, strip: Strip, weights: Pointer) -> None
         embeddings.lookup(step, slots, rows, weights)
     elif op == Op.CURVES:
         embeddings.curves(step, slots, rows, weights)
+    elif op == Op.CUTS:
+        embeddings.cuts(step, slots, rows, weights)
+    elif op == Op.LEVELS:
+        embeddings.levels(step, slots, rows, weights)
+    elif op == Op.POOLED:
+        embeddings.pooled(step, slots, rows, weights)
     elif op == Op.SOFTMAX:
         units.softmax(step, slots, rows)
     elif op == Op.HARDMAX:
@@ -95,6 +101,26 @@ def _gradient(
             else:
                 strip = Strip(group.data, group.order + row, count, group.result, group.queue)
                 gradients.sparse_gradient(task, own, strip, out)
+
+
+@kernel
+def _update_rows(
+    task: Step, tick: Tick, state: State, group: tuple[Pointer, int, int], last: bool
+) -> float:
+    """Of a large table, only the rows that the batch read. Between batches its gradient is 0."""
+    (slots, stride, rows), gradient = group, state.gradients + task.first
+    flags, listed, penalty = state.means + task.bias, state.squares + task.bias, 0.0
+    for row in range(0, rows, STRIP):
+        own, count = slots + row // STRIP * stride, min(STRIP, rows - row)
+        embeddings.mark_rows(task, own, count, flags, listed)
+        embeddings.lookup_gradient(task, own, count, gradient)
+    for index in range(int(flags[task.inputs]) if last else 0):
+        first = int(listed[index]) * task.width
+        penalty += update(task, tick, state, gradient + first, gradient, first, task.width)
+        for at in range(first, first + task.width):
+            gradient[at] = 0
+        flags[int(listed[index])] = flags[task.inputs] = 0
+    return penalty
 
 
 @inlined
@@ -169,6 +195,9 @@ def train(
                 task = tasks[ticket - passed]
                 if task.op == Op.TOTAL:
                     tallies[index, 0] += _summed(slots + task.source * STRIP, stride, count)
+                elif task.op == Op.LOOKUP_GRADIENT and task.bias != NONE:
+                    penalty = _update_rows(task, tick, memory, (slots, stride, count), last)
+                    tallies[index, ticket - passed] = penalty
                 else:
                     # A gradient that is used at once never needs to leave the cache.
                     passing = fresh and last and task.rule != Rule.none
@@ -177,7 +206,7 @@ def train(
                     if last:
                         spare = pointer_to(space) + after_gradient(task.size)
                         tallies[index, ticket - passed] = update(
-                            task, tick, memory, gradient, spare
+                            task, tick, memory, gradient, spare, 0, task.size
                         )
                 advance(shared, DONE)
                 ticket = advance(shared, DRAWN)

@@ -6,7 +6,7 @@ from typing import Any
 from neurotab.engine.lowering.forward import Forward
 from neurotab.engine.lowering.slots import Block, Draft, Slot
 from neurotab.engine.steps import ALIGNMENT, Op
-from neurotab.engine.weights import round_up
+from neurotab.engine.weights import LARGE_TABLE, round_up
 from neurotab.errors import NeurotabError
 from neurotab.network import nodes
 from neurotab.network.activations import THRESHOLDS
@@ -131,6 +131,8 @@ class Backward:
         for column, fields in enumerate(self.forward.lookup_fields(name, node)):
             fields |= {"source": source + column, "other": delta + column * fields["width"]}
             size = fields["inputs"] * fields["width"]
+            if fields["inputs"] > LARGE_TABLE and self.rule != Rule.none:
+                fields["bias"] = self.forward.layout.marks[name] + sum(node.sizes[:column]) + column
             self._task(Op.LOOKUP_GRADIENT, node, fields["weight"], size, **fields)
 
     def _curves_tasks(self, name: str, node: nodes.Curves, source: Slot, delta: Slot) -> None:
@@ -166,7 +168,7 @@ TO_SOURCES: dict[type[nodes.Node], Callable[[Backward, str, Any, Slot], None] | 
     nodes.Scale: Backward._scale,
     **dict.fromkeys((nodes.Waves, nodes.Ramps), Backward._curves),
     **dict.fromkeys((nodes.Sum, nodes.Concat, nodes.Take, nodes.Dropout), Backward._copied),
-    **dict.fromkeys((nodes.OneHot, nodes.Lookup)),
+    **dict.fromkeys((nodes.OneHot, nodes.Lookup, nodes.Cuts, nodes.Levels, nodes.Pooled)),
 }
 # Each adds the tasks that sum the gradient of a node's weights.
 TO_WEIGHTS: dict[type[nodes.Node], Callable[[Backward, str, Any, Any, Slot], None]] = {

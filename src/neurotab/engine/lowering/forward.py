@@ -111,6 +111,21 @@ class Forward:
             self.step(Op.LOOKUP, source=source + column, target=target, **fields)
         return net
 
+    def _cuts(self, name: str, node: nodes.Cuts, width: int) -> Slot:
+        arrays = {"weight": self.offset(name, "units"), "bias": self.offset(name, "counts")}
+        return self.result(Op.CUTS, width, source=self.outputs[node.sources[0]], **arrays)
+
+    def _levels(self, name: str, node: nodes.Levels, width: int) -> Slot:
+        keys = {"weight": self.offset(name, "keys"), "inputs": len(node.keys)}
+        return self.result(Op.LEVELS, width, source=self.outputs[node.sources[0]], **keys)
+
+    def _pooled(self, name: str, node: nodes.Pooled, width: int) -> Slot:
+        source, inputs = self.outputs[node.sources[0]], self.graph.widths[node.sources[0]]
+        table = {"weight": self.offset(name, "table"), "size": node.size or len(node.table)}
+        return self.result(
+            Op.POOLED, width, source=source, inputs=inputs, code=not node.size, **table
+        )
+
     def _copied(self, name: str, node: nodes.Node, width: int) -> Slot:
         net = Slot(Block(width))
         for index, (origin, start, place, size, factor) in enumerate(self.copies(node)):
@@ -159,6 +174,9 @@ NETS: dict[type[nodes.Node], Callable[[Forward, str, Any, int], Slot]] = {
     nodes.Dropout: Forward._dropout,
     nodes.OneHot: Forward._one_hot,
     nodes.Lookup: Forward._lookup,
+    nodes.Cuts: Forward._cuts,
+    nodes.Levels: Forward._levels,
+    nodes.Pooled: Forward._pooled,
     **dict.fromkeys((nodes.Waves, nodes.Ramps), Forward._curves),
     **dict.fromkeys((nodes.Sum, nodes.Concat, nodes.Take), Forward._copied),
 }

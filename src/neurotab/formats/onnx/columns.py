@@ -35,12 +35,14 @@ def trace_encoding(encoding: Encoding, reserved: Collection[str]) -> tuple[list[
         name = column.name
         while column.name in reserved and name in taken:
             name += "_input"
-        inputs[column.name] = placeholder(name, object if column.levels else np.float64)
+        inputs[column.name] = placeholder(name, object if column.kind == "category" else np.float64)
     values = {name: _as_read(columns[name], tensor) for name, tensor in inputs.items()}
     parts = [
         _part(columns[source], part, values[source])[:, None]
         for source, part in zip(layout.sources, layout.parts, strict=True)
+        if part != "word"
     ]
+    parts += [_words(column, values[column.name]) for column in encoding.used if column.words]
     numbers, others = parts[: layout.numbers], parts[layout.numbers :]
     scaled = [_scaled(np.concatenate(numbers, axis=1), layout)] if numbers else []
     return list(inputs.values()), np.concatenate(scaled + others, axis=1)
@@ -95,6 +97,15 @@ def _day_of_month(days: Value) -> Value:
     day = day - (365 * year + year // 4 - year // 100)
     month = (5 * day + 2) // 153  # from March, every five months have 153 days
     return day - (153 * month + 2) // 5 + 1
+
+
+def _words(column: Column, texts: Tensor) -> Value:
+    """(rows, slots): the codes of each text's first words. The split pads its rows with ""."""
+    words = Tensor("StringSplit", [texts], object)
+    table = {"keys_strings": column.words, "values_int64s": range(1, len(column.words) + 1)}
+    codes = Tensor("LabelEncoder", [words], np.int64, domain=ML_DOMAIN, default_int64=0, **table)
+    padded = codes.apply("Pad", np.array([0, 0, 0, column.slots]))
+    return padded.apply("Slice", *np.array([[0], [column.slots], [1]])).astype(np.float64)
 
 
 def _codes(column: Column, labels: Tensor) -> Value:

@@ -8,6 +8,7 @@ import numpy as np
 
 from neurotab.errors import NeurotabError
 from neurotab.formats.onnx.tracer import Tensor
+from neurotab.formats.onnx.writing import ML_DOMAIN
 from neurotab.network import nodes
 from neurotab.network.activations import Activation, activate, ramp, wave
 from neurotab.network.graph import Graph
@@ -40,6 +41,36 @@ def _lookup(node: nodes.Lookup, codes: Value) -> Value:
     return rows.pick_from(node.table.astype(codes.numeric)).apply("Flatten", axis=1)
 
 
+def _cuts(node: nodes.Cuts, x: Value) -> Value:
+    columns, thresholds, steps = node.units.T
+    running = np.where(x[:, columns] > thresholds, steps, 0).apply("CumSum", np.array(1))  # type: ignore[attr-defined]
+    ends = np.cumsum(node.counts, dtype=np.int64) - 1
+    return running[:, ends] - running[:, np.r_[0, ends[:-1]]] * (ends != ends[0])
+
+
+def _levels(node: nodes.Levels, x: Value) -> Value:
+    keys, firsts = np.unique(node.keys.astype(np.float32), return_index=True)
+    table = {
+        "keys_floats": keys.tolist(),
+        "values_int64s": (firsts + 1).tolist(),
+        "default_int64": 0,
+    }
+    return Tensor(
+        "LabelEncoder", [x.astype(np.float32)], np.int64, domain=ML_DOMAIN, **table
+    ).astype(x.numeric)
+
+
+def _pooled(node: nodes.Pooled, codes: Value) -> Value:
+    known: Value = np.where((codes >= 0) & (codes < (node.size or len(node.table))), codes, 0)
+    starts = np.arange(0, len(node.table), node.size) if node.size else 0
+    summed = (
+        (known.astype(np.int64) + starts).pick_from(node.table.astype(codes.numeric)).sum(1, False)
+    )
+    if node.size:
+        return summed
+    return summed / np.sqrt(np.maximum(np.where(known >= 1, 1, 0).sum(1, True), 1))  # type: ignore[call-overload]
+
+
 def _curves(formula: Callable[..., tuple[Value, Value]], node: nodes.Curves, x: Value) -> Value:
     # With the numbers first, each one's (rows, functions) @ (functions, 4) is one of a batch.
     numbers = x.apply("Transpose", perm=[1, 0])[:, :, None]
@@ -58,6 +89,9 @@ NET_INPUTS: dict[type[nodes.Node], Callable[..., Value]] = {
     nodes.Dropout: lambda node, x: x,
     nodes.OneHot: _one_hot,
     nodes.Lookup: _lookup,
+    nodes.Cuts: _cuts,
+    nodes.Levels: _levels,
+    nodes.Pooled: _pooled,
     nodes.Waves: partial(_curves, wave),
     nodes.Ramps: partial(_curves, ramp),
 }

@@ -12,6 +12,7 @@ from neurotab.formats.onnx.tracer import Tensor
 
 # Old enough for any runtime since 2022.
 IR_VERSION, OPSET, ML_OPSET = 8, 17, 2
+TEXT_IR_VERSION, TEXT_OPSET = 9, 20  # StringSplit needs ONNX Runtime 1.17
 ML_DOMAIN = "ai.onnx.ml"
 MOST_BYTES = 2**31 - 2**24  # of constants: a file holds 2 GiB in all
 
@@ -48,14 +49,18 @@ def write(
             constants[key] = numpy_helper.from_array(source, f" c{len(constants)}")
         return str(constants[key].name)
 
-    nodes = []
-    for tensor in _needed(result.tensor for result in results.values()):
+    nodes, needed = [], _needed(result.tensor for result in results.values())
+    has_text = any(tensor.op == "StringSplit" for tensor in needed)
+    for tensor in needed:
         attributes: dict[str, Any] = {
             key: helper.np_dtype_to_tensor_dtype(value) if isinstance(value, np.dtype) else value
             for key, value in tensor.attributes.items()
         }
         sources = [name_of(source) for source in tensor.sources]
-        nodes.append(helper.make_node(tensor.op, sources, [name_of(tensor)], **attributes))
+        if has_text and tensor.op == "ReduceMax":  # which in that opset takes its axes as an input
+            sources.append(name_of(np.array(attributes.pop("axes"), np.int64)))
+        targets = [name_of(tensor), *[f"{name_of(tensor)} counts"] * (tensor.op == "StringSplit")]
+        nodes.append(helper.make_node(tensor.op, sources, targets, **attributes))
     if sum(len(content) for _, _, content in constants) > MOST_BYTES:
         raise NeurotabError("The model is larger than the 2 GiB that an ONNX file can hold.")
 
@@ -66,11 +71,14 @@ def write(
         [declare(name, *result) for name, result in results.items()],
         list(constants.values()),
     )
-    opsets = [helper.make_opsetid("", OPSET)]
+    opsets = [helper.make_opsetid("", TEXT_OPSET if has_text else OPSET)]
     if any(node.domain == ML_DOMAIN for node in nodes):
         opsets.append(helper.make_opsetid(ML_DOMAIN, ML_OPSET))
     model = helper.make_model(
-        graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="neurotab"
+        graph,
+        opset_imports=opsets,
+        ir_version=TEXT_IR_VERSION if has_text else IR_VERSION,
+        producer_name="neurotab",
     )
     helper.set_model_props(model, dict(metadata))
     with atomic_write(path) as temporary:

@@ -8,9 +8,9 @@ import numpy as np
 from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
 from neurotab.learners.combining import add_affine
-from neurotab.learners.net.features import STATISTICS, add_features
+from neurotab.learners.features.derived import Derived, Fold, with_derived
+from neurotab.learners.net.inputs import add_inputs
 from neurotab.learners.net.parameters import NetParameters
-from neurotab.learners.net.target_encoding import TargetEncoding
 from neurotab.model.model import new_graph
 from neurotab.model.objective import OBJECTIVES, CrossEntropy, Objective, Quantile, Squared
 from neurotab.network import nodes
@@ -29,16 +29,13 @@ LOGIT_FACTORS = {"sigmoid": 1.0, "bipolar": 1.0, "tanh": 2.0}
 class Network:
     graph: Graph
     term: Term
-    side: Array  # (n, any statistics + targets + 1), the last column being the row's weight
+    side: Array  # (n, any derived columns + targets + 1), the last column being the row's weight
     objective: Objective
     unit: tuple[Array | float, Array | float] | None  # score = factor·output + shift, unless None
-    encoding: TargetEncoding | None
+    derived: list[Derived]
 
     def finish(self, trained: Graph) -> Graph:
         found, kind = dict(trained.nodes), self.objective.kind
-        if self.encoding:
-            table = self.encoding.table.astype(self.side.dtype)
-            found[STATISTICS] = nodes.Lookup(("counted_codes",), table, self.encoding.sizes, pace=0)
         activation = found[OUTPUT].activation
         on_logits = activation == "softmax" or (
             activation in LOGIT_FACTORS and kind != "multiclass"
@@ -54,7 +51,7 @@ class Network:
             name = add_logits(graph, name, kind)
         elif activation == "tanh":
             name = graph.add("score", nodes.Sum((name,), (LOGIT_FACTORS[activation],)))
-        return graph.upto([name])
+        return with_derived(graph.upto([name]), self.derived)
 
 
 def add_logits(graph: Graph, probabilities: str, kind: str) -> str:
@@ -67,12 +64,12 @@ def add_logits(graph: Graph, probabilities: str, kind: str) -> str:
 
 
 def assemble(
-    net: NetParameters, problem: Problem, rows: Array, random: np.random.Generator
+    net: NetParameters, problem: Problem, fold: Fold, rows: Array, random: np.random.Generator
 ) -> Network:
     objective, graph = problem.objective, new_graph(problem.store.matrix.shape[1])
     term, activation = loss_and_output(NetParameters() if problem.residual else net, objective)
     targets, unit = _targets(net, problem, rows, term, activation)
-    features, encoding = add_features(graph, net, problem, rows, random)
+    features, derived = add_inputs(graph, net, problem, fold, rows, random)
     widths = [graph.widths[features], *net.layers, objective.width]
     if (size := sum(a * b for a, b in pairwise(widths))) > MOST_WEIGHTS:
         raise NeurotabError(f"The network has {size:,} weights and the limit is {MOST_WEIGHTS:,}.")
@@ -95,8 +92,8 @@ def assemble(
         output = replace(output, bias=problem.constant_scores(rows))
     graph.outputs = (graph.add(OUTPUT, output),)
 
-    columns = [*([encoding.values] if encoding else []), targets, problem.weights[:, None]]
-    return Network(graph, term, _side(problem, columns), objective, unit, encoding)
+    columns = [*(each.values for each in derived), targets, problem.weights[:, None]]
+    return Network(graph, term, _side(problem, columns), objective, unit, derived)
 
 
 def _side(problem: Problem, columns: list[Array]) -> Array:

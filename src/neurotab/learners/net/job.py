@@ -4,7 +4,8 @@ import time
 
 import numpy as np
 
-from neurotab.learners.jobs import Job, Trained, score_rows
+from neurotab.learners.features.derived import Fold, outputs_of
+from neurotab.learners.jobs import Job, Trained
 from neurotab.learners.net.architecture import assemble
 from neurotab.learners.net.parameters import NetParameters
 from neurotab.training.epochs import TrainingData
@@ -29,7 +30,8 @@ class NetJob(Job):
             sane = rows[~np.isin(rows, problem.absurd_rows)]
             rows = sane if 2 * len(sane) > len(rows) else rows
             validation = validation[~np.isin(validation, problem.absurd_rows)]
-        network = assemble(net, problem, rows, np.random.default_rng(self.scope.seed))
+        fold = Fold.of(problem, self.rows)
+        network = assemble(net, problem, fold, rows, np.random.default_rng(self.scope.seed))
         problem.store.release()  # what its samples have mapped
         stops = net.early_stopping and len(validation)
         crossed = np.full((len(validation), problem.objective.width), np.nan, problem.store.dtype)
@@ -44,6 +46,6 @@ class NetJob(Job):
         # The user's own validation table is scored by the very network that is kept.
         fair = len(crossed) == len(scored) > 0 and problem.policy.validation is None
         scores = (
-            crossed if fair and np.isfinite(crossed).all() else score_rows(graph, problem, scored)
+            crossed if fair and np.isfinite(crossed).all() else outputs_of(graph, problem, scored)
         )
         return Trained(graph, history, time.perf_counter() - began, scores)

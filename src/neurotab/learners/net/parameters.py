@@ -37,6 +37,8 @@ class NetParameters:
     embedding: int = 8
     unknown_rate: float = 0.02
     target_encoding: bool = False
+    crosses: bool = False
+    screen: bool = False
 
     optimizer: str = "auto"
     learning_rate: float | Callable[[int], float] = 0.01
@@ -58,6 +60,7 @@ class NetParameters:
     validation_fraction: float = 0.2
     stop_on: str = "loss"
     patience: int | None = None
+    cool_after: int | None = None
     tol: float | str = "auto"
     restarts: int = 1
     dtype: str = "auto"
@@ -98,7 +101,16 @@ class NetParameters:
         require_choice("loss", self.loss, ["auto", *OBJECTIVES])
         require_choice("scaling", self.scaling, SCALINGS)
         require_choice("dtype", self.dtype, ("float32", "float64"))
-        for name in ("bias", "skip", "input_scale", "target_encoding", "early_stopping", "shuffle"):
+        for name in (
+            "bias",
+            "skip",
+            "input_scale",
+            "target_encoding",
+            "crosses",
+            "screen",
+            "early_stopping",
+            "shuffle",
+        ):
             require_choice(name, getattr(self, name), (True, False))
         for name in ("dropout", "unknown_rate"):
             require_number(name, getattr(self, name), 0, 1)

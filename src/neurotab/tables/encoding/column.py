@@ -38,6 +38,9 @@ class Column(Record, frozen=True):
     levels: tuple[str, ...] = ()
     aliases: dict[str, str] = field(default_factory=dict)  # other spellings seen, to their level
     case_matters: bool = False
+    # Text also gives the codes of its first `slots` words. Its levels are words joined by spaces.
+    words: tuple[str, ...] = ()
+    slots: Count = 0
 
     markers: tuple[str, ...] = ()  # the user's own for a gap, such as -200
 

@@ -10,6 +10,7 @@ from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.findings import Findings
 from neurotab.tables.encoding.layout import CLIP, Layout
 from neurotab.tables.encoding.parts import compute_part
+from neurotab.tables.encoding.words import word_codes, words_of
 from neurotab.tables.frames.cells import Cells, Floats, Numbers, as_text
 from neurotab.tables.frames.table import Table, is_sparse
 from neurotab.tables.labels import LabelIndex
@@ -29,6 +30,12 @@ class Encoder:
         plain = layout.parts.count("value")
         self._plain = np.array(sources[:plain], dtype=np.intp)
         self._others = list(enumerate(zip(sources, layout.parts, strict=True)))[plain:]
+        self._others = [other for other in self._others if other[1][1] != "word"]
+        self._vocabularies = {
+            k: {word: code for code, word in enumerate(column.words, 1)}
+            for k, column in enumerate(used)
+            if column.words
+        }
         self._indexes = {
             k: LabelIndex(column.levels, case_matters=column.case_matters)
             for k, column in enumerate(used)
@@ -50,6 +57,9 @@ class Encoder:
 
     def _codes(self, k: int, cells: Cells, found: Findings) -> NDArray[np.int32]:
         text, find = self._used[k].unmarked(as_text(cells)), self._indexes[k].find
+        if k in self._vocabularies:  # whole texts are expected to be new
+            by_label = [find(" ".join(words_of(label))) + 1 for label in text.labels]
+            return np.array(by_label, dtype=np.int32).take(text.index)
         by_label = [find(label) + 1 for label in text.labels]
         if 0 in by_label:
             found.add_unknown(k, text, by_label)
@@ -95,6 +105,19 @@ class Encoder:
                 found.add_counts(found.gaps, [k], [gaps])
                 found.add_counts(found.far, [k], [(odd - gaps) * (self._used[k].kind == "date")])
 
+        first = layout.first_word
+        for k, vocabulary in self._vocabularies.items():
+            text, slots = (
+                self._used[k].unmarked(as_text(table.column(places[k]))),
+                self._used[k].slots,
+            )
+            codes = word_codes(texts := list(map(words_of, text.labels)), vocabulary, slots)
+            if not self._used[k].gaps:
+                blank = [not words for words in texts]
+                found.add_counts(
+                    found.gaps, [k], [text.counts()[blank].sum()] if any(blank) else [0]
+                )
+            out[:, first : first + slots], first = codes[text.index], first + slots
         step = max(256, _STRIP_CELLS // max(layout.numbers, 1))
         for start in range(0, table.rows if layout.numbers else 0, step):
             rows = slice(start, start + step)

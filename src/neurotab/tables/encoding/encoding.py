@@ -15,7 +15,8 @@ from neurotab.tables.encoding import profile, summary
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.encoder import Encoder
 from neurotab.tables.encoding.layout import Layout
-from neurotab.tables.frames.cells import Cells, Moments, Text
+from neurotab.tables.encoding.words import MOST_SLOTS
+from neurotab.tables.frames.cells import Cells, Moments, Text, as_text
 from neurotab.tables.frames.table import Table, is_sparse, open_chunks, open_table
 from neurotab.tables.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS, check_width
 from neurotab.tables.names import ColumnChoice, find_columns, locate, nearest, positional_name
@@ -45,6 +46,7 @@ class Encoding(Record, frozen=True, dict=True):
         X: Any,
         *,
         categorical: ColumnChoice = None,
+        text: ColumnChoice = None,
         ignore: ColumnChoice = None,
         reading: Reading | None = None,
     ) -> "Encoding":
@@ -54,9 +56,15 @@ class Encoding(Record, frozen=True, dict=True):
         _check_size(table, MAX_SPARSE_COLUMNS if sparse else MAX_COLUMNS)
         names = table.names()
         forced, ignored = find_columns(names, categorical), find_columns(names, ignore)
+        if both := forced & (texts := find_columns(names, text)):
+            raise NeurotabError(
+                f"Column {listed([names[min(both)]])} cannot be categories and text."
+            )
         if sparse:
-            if forced:
-                raise NeurotabError("A sparse matrix holds only numbers: leave out categorical=.")
+            if forced or texts:
+                raise NeurotabError(
+                    "A sparse matrix holds only numbers: it has no categories or text."
+                )
             return cls(_sparse_columns(table.matrix, names, ignored), named=False, sparse=True)
         spellings = reading.spellings if reading else {}
         has_numbers, markers = cache(table.has_numbers), reading.missing if reading else ()
@@ -69,11 +77,18 @@ class Encoding(Record, frozen=True, dict=True):
             if isinstance(cells, Text):
                 known = Spelling()  # what the file spelt so has become numbers or dates since
                 cells.declared = cells.declared or are_digit_codes(name, cells, has_numbers)
-            if named and position not in forced and _is_index(names, position, cells, reading):
+            if (
+                named
+                and position not in forced | texts
+                and _is_index(names, position, cells, reading)
+            ):
                 return Column(name, "number", profile.SAVED_INDEX)
-            column = profile.profile(
-                name, cells, known, categorical=position in forced, named=named
-            )
+            if position in texts:
+                column = profile.prose(name, as_text(cells))
+            else:
+                column = profile.profile(
+                    name, cells, known, categorical=position in forced, named=named
+                )
             return replace(column, markers=markers) if markers and not column.left_out else column
 
         columns = [study(position, named) for position in range(table.width)]
@@ -203,7 +218,8 @@ def _is_consistent(column: Column, sparse: bool) -> bool:
         and all(spread > 0 for spread in column.spread)
         and column.low <= column.high
         and column.spelling.last_year < 1_000_000
-        and (column.kind == "category") == bool(column.levels)
+        and (column.kind == "category") == bool(column.levels or column.words)
+        and bool(column.words) == (0 < column.slots <= MOST_SLOTS) == bool(column.slots)
         and len(set(column.levels)) == len(column.levels)
         and (not sparse or (column.parts == ("value",) and not column.gaps))
     )

@@ -1,4 +1,4 @@
-"""Which encoded column is what: [numbers | flags | codes]."""
+"""Which encoded column is what: [numbers | flags | codes | words]."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,12 +25,25 @@ class Layout:
     spread: Floats  # (numbers,)
     names: tuple[str, ...]  # (width,)
     sources: tuple[str, ...]  # (width,) the original column
-    parts: tuple[str, ...]  # (width,) a Part for a number, else "boolean", "gap" or "code"
+    parts: tuple[str, ...]  # (width,) a Part for a number, else "boolean", "gap", "code" or "word"
     level_names: tuple[tuple[str, ...], ...]  # per code column, for codes 1, 2...; "" is the gap
+    words: tuple[tuple[int, int], ...] = ()  # per text column, its slots and its vocabulary's size
+
+    @property
+    def first_word(self) -> int:
+        return self.numbers + self.flags + len(self.levels)
 
     @property
     def width(self) -> int:
-        return self.numbers + self.flags + len(self.levels)
+        return self.first_word + sum(slots for slots, _ in self.words)
+
+    @property
+    def gap_flags(self) -> dict[int, int]:
+        """For each number that had gaps in training, where its flag is."""
+        places = enumerate(zip(self.sources, self.parts, strict=True))
+        flags = {source: place for place, (source, part) in places if part == "gap"}
+        numbers = enumerate(self.sources[: self.numbers])
+        return {place: flags[source] for place, source in numbers if source in flags}
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Layout":
@@ -39,8 +52,9 @@ class Layout:
         numbers: list[tuple[Column, Part]] = [(c, part) for c in scaled for part in c.parts]
         flags = [(c, "boolean") for c in used if c.kind == "boolean"]
         flags += [(c, "gap") for c in used if c.has_gap_flag]
-        codes = [(c, "code") for c in used if c.kind == "category"]
-        everything = [*numbers, *flags, *codes]
+        codes = [(c, "code") for c in used if c.levels]
+        words = [(c, "word") for c in used for _ in range(c.slots)]
+        everything = [*numbers, *flags, *codes, *words]
         return cls(
             numbers=len(numbers),
             flags=len(flags),
@@ -51,10 +65,11 @@ class Layout:
             sources=tuple(c.name for c, _ in everything),
             parts=tuple(part for _, part in everything),
             level_names=tuple(c.levels for c, _ in codes),
+            words=tuple((c.slots, len(c.words)) for c in used if c.words),
         )
 
 
 def _readable(name: str, part: str) -> str:
-    if part in ("value", "boolean", "code"):
+    if part in ("value", "boolean", "code", "word"):
         return name
     return f"{name} is a gap" if part == "gap" else f"{name}: {part.replace('_', ' ')}"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.parts import CLOCK_PARTS, Part, compute_part, date_parts
+from neurotab.tables.encoding.words import is_prose, study_words
 from neurotab.tables.frames.cells import Cells, Moments, Numbers, Text, as_text
 from neurotab.tables.labels import GAP, TEXT_GAPS, find_slips, tidy_label
 from neurotab.tables.parsing.dates import YEAR, compact_dates, last_year_around
@@ -21,7 +22,7 @@ CONSTANT = "always the same"
 ROW_NUMBER = "a row number or an id"
 SAVED_INDEX = "an index without a name, as pandas and R save it"
 COUNTS_ROWS = (ROW_NUMBER, SAVED_INDEX)
-UNIQUE_TEXT = "an id or free text, hardly ever the same twice"
+UNIQUE_TEXT = "an id, hardly ever the same twice"
 
 _FEW = 20  # rows too few to show that a column is an id; levels few enough to keep them all
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|idx)|id[\W_].*)|.*[a-z](Id|ID)")
@@ -163,7 +164,26 @@ def _as_ids(name: str, text: Text) -> Column | None:
     return Column(name, "category", UNIQUE_TEXT, gaps, distinct)
 
 
+def prose(name: str, text: Text) -> Column:
+    """Read for its words. If whole texts repeat, as labels do, they are also levels."""
+    counts, words, slots = study_words(text)
+    gaps = counts.pop(GAP, 0)
+    column = Column(name, "category", gaps=gaps, distinct=len(counts))
+    if not words:
+        return replace(column, left_out=UNIQUE_TEXT)
+    known = set(words)
+    kept = sorted(
+        (x for x, n in counts.items() if n > 1 and known.issuperset(x.split())),
+        key=lambda x: (-counts[x], x),
+    )
+    if sum(counts[level] for level in kept) < 0.1 * counts.total():
+        kept = []
+    return replace(column, levels=(*kept, *[GAP] * bool(gaps)), words=words, slots=slots)
+
+
 def categories(name: str, text: Text, *, insist: bool) -> Column:
+    if not (insist or text.declared) and is_prose(text) and (column := prose(name, text)).words:
+        return column
     if not insist and (ids := _as_ids(name, text)):
         return ids
     counts, level_of, case_matters = count_labels(text)

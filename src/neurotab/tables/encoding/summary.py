@@ -30,12 +30,14 @@ class ColumnSummary(NamedTuple):
 def describe(column: Column, cells: Cells | None) -> ColumnSummary:
     if column.left_out:
         detail = f"left out: {column.left_out}"
+    elif column.words:
+        detail = f"{counted(column.distinct, 'text')}, {counted(len(column.words), 'known word')}"
     elif column.kind == "category":
         rare = column.distinct - len(set(column.levels) - {GAP})
         detail = counted(column.distinct, "level") + (f", {rare:,} seen only once" if rare else "")
     else:
         detail = "yes or no" if column.kind == "boolean" else value_range(column)
-    kind = "" if column.left_out == IGNORED else column.kind
+    kind = "" if column.left_out == IGNORED else "text" if column.words else column.kind
     examples = () if cells is None else _examples(cells)
     name, detail = terminal_safe(column.name), terminal_safe(detail)
     return ColumnSummary(name, kind, column.gaps, detail, examples, not column.left_out)
@@ -59,7 +61,9 @@ def _examples(cells: Cells) -> tuple[str, ...]:
 
 
 def overview(columns: Sequence[Column]) -> list[str]:
-    kinds = Counter(column.kind for column in columns if not column.left_out)
+    kinds = Counter(
+        "text" if column.words else column.kind for column in columns if not column.left_out
+    )
     shares = ", ".join(counted(n, kind).replace("ys", "ies") for kind, n in kinds.most_common())
     using = f"Using {counted(kinds.total(), 'column')}: {shares}."
     return [using if kinds else "No column is usable.", *left_out(columns)]

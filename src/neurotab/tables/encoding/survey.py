@@ -35,10 +35,13 @@ class _Counted(Text):
 
 
 class Survey:
-    """`categorical` and `ignore` are names as the frames have them."""
+    """The names are as the frames have them."""
 
-    def __init__(self, categorical: Collection[str], ignore: Collection[str]) -> None:
+    def __init__(
+        self, categorical: Collection[str], text: Collection[str], ignore: Collection[str]
+    ) -> None:
         self._categorical, self._ignore = list(categorical), list(ignore)
+        self._text = list(text)
         self.sample = RowSample(rows_to_encode_by)
         self.notes: list[str] = []
         self._gaps: Counter[str] = Counter()
@@ -70,7 +73,9 @@ class Survey:
         frame, numbers = self.sample.rows()
         frame = pl.DataFrame([series for series in frame if series.name not in without])
         categorical = [name for name in self._categorical if name not in without]
-        sampled = Encoding.fit(frame, categorical=categorical, ignore=self._ignore, reading=reading)
+        sampled = Encoding.fit(
+            frame, categorical=categorical, text=self._text, ignore=self._ignore, reading=reading
+        )
         pairs = zip(sampled.columns, frame, strict=True)
         columns = [
             self._whole(column, series, numbers, reading.missing) for column, series in pairs
@@ -85,7 +90,7 @@ class Survey:
         """A column's description, corrected by what all the rows show."""
         name = sample.name
         if column.kind == "category" and name in self._levels:
-            if name in self._thinned and column.left_out:
+            if name in self._thinned and (column.left_out or column.words):
                 return column
             if name in self._thinned:
                 self.notes.append(
@@ -95,7 +100,10 @@ class Survey:
             counts = self._levels[name].sort("value")
             text = as_text(from_polars(counts["value"]))
             counted = _Counted(text.labels, text.index, rows=counts["rows"].to_numpy())
-            whole = profile.categories(column.name, counted, insist=name in self._categorical)
+            if name in self._text:
+                whole = profile.prose(column.name, counted)
+            else:
+                whole = profile.categories(column.name, counted, insist=name in self._categorical)
             return replace(whole, markers=() if whole.left_out else markers)
         if column.left_out:
             return column

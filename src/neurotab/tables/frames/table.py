@@ -234,7 +234,7 @@ def take_rows(X: Any, rows: Any) -> Any:
         return X.iloc[rows]
     if isinstance(X, np.ndarray | pl.Series):
         return X[rows]
-    if isinstance(X, list | tuple):
+    if isinstance(X, list | tuple | range):
         return X[rows] if isinstance(rows, slice) else [X[row] for row in rows]
     if hasattr(X, "__array__") and not hasattr(X, "columns"):
         return np.asarray(X)[rows]

@@ -25,9 +25,10 @@ def read_table(
     decimal: DecimalMark | None = None,
     date_order: DateOrder | None = None,
 ) -> pl.DataFrame:
-    """Read CSV, Parquet, Excel or JSON Lines ("-" is standard input), numbers as numbers.
+    """Read a table from a file ("-" is standard input), numbers as numbers.
 
-    A folder of Parquet files is one table.
+    Delimited text, Parquet, Excel, JSON, ARFF, LIBSVM, Stata, SPSS and SAS are told apart by their
+    content. A folder of Parquet files is one table.
     Rows skipped and words taken as gaps are reported in one NeurotabWarning.
 
     sheet: an Excel sheet's name, or its number from 1.

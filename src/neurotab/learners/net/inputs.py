@@ -1,68 +1,90 @@
 """The nodes between a network's encoded rows and its first layer."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
+from neurotab.learners.features.derived import Derived, Fold
+from neurotab.learners.features.screening import ranked_columns, screened_columns
+from neurotab.learners.features.statistics import cross_codes, cross_statistics, level_statistics
+from neurotab.learners.features.words import word_features
 from neurotab.learners.net.parameters import NetParameters
-from neurotab.learners.net.target_encoding import TargetEncoding
 from neurotab.model.model import ROWS
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import CURVE_OUTPUTS, Array
 from neurotab.training.scaling import scaling_of
 
-STATISTICS = "statistics"  # an input while training, and a lookup afterwards
 SAMPLE_ROWS = 100_000  # for a column's mean, spread or range
 KNOT_ROWS = 4_000
-EMBEDDED_LEVELS = 4_096  # the commonest: every step updates the whole table
 EMBEDDED_NUMBERS = 64  # those that tell most: each one is four more inputs to the first layer
+CELL_ROWS = 6  # on average, from which a cross's cells get weights of their own
 INPUT_SCALE_PACE = 4.0
 
 
-def add_features(
-    graph: Graph, net: NetParameters, problem: Problem, rows: Array, random: np.random.Generator
-) -> tuple[str, TargetEncoding | None]:
-    """Returns the node that the first layer reads, and the target encoding if there is one."""
+def add_inputs(
+    graph: Graph,
+    net: NetParameters,
+    problem: Problem,
+    fold: Fold,
+    rows: Array,
+    random: np.random.Generator,
+) -> tuple[str, list[Derived]]:
+    """Returns the node that the first layer reads, and the derived columns among its sources."""
     layout = problem.layout
     if is_sparse(problem.store.matrix):
-        return ROWS, None
+        return ROWS, []
     first_code = layout.numbers + layout.flags
+    columns = screened_columns(problem, fold) if net.screen else np.arange(first_code)
+    numbers, flags = columns[columns < layout.numbers], columns[columns >= layout.numbers]
     levels = dict(enumerate(layout.levels, first_code))
     # A linear model gets a coefficient for each level, as in statistics.
     limit = net.one_hot_limit if net.hidden else max(net.one_hot_limit, 200)
     few = {column: count for column, count in levels.items() if count <= limit}
     many = {column: count for column, count in levels.items() if count > limit}
-    plain, embedded, encoding = [], [], None
-
-    if layout.numbers:
-        numbers = _take(graph, "numbers", range(layout.numbers))
-        plain.append(_scaled(graph, net, problem, rows, numbers))
+    plain, embedded = [], []
+    if len(numbers):
+        encoded = _take(graph, "numbers", numbers.tolist())
+        plain.append(_scaled(graph, net, problem, rows, encoded, numbers))
         if net.waves or net.ramps:
-            embedded += _number_embeddings(graph, net, problem, rows, (numbers, plain[0]), random)
-    if layout.flags:
-        plain.append(_take(graph, "flags", range(layout.numbers, first_code)))
+            embedded += _number_embeddings(
+                graph, net, problem, fold, numbers, (encoded, plain[0]), random
+            )
+    if len(flags):
+        plain.append(_take(graph, "flags", flags.tolist()))
     if few:
         plain.append(_one_hot(graph, net, problem, rows, few))
-    if many and net.target_encoding:
-        encoding = TargetEncoding.fit(problem, rows, many, int(random.integers(2**31)))
-        _take(graph, "counted_codes", many)
-        plain.append(graph.add(STATISTICS, nodes.Input((), encoding.values.shape[1])))
+    derived = [level_statistics(problem, fold, many)] if many and net.target_encoding else []
+    derived += [cross_statistics(problem, fold)] if net.crosses and problem.crosses else []
+    derived += (
+        [word_features(problem, fold)]
+        if layout.words and (net.hidden or not (plain or many))
+        else []
+    )
+    plain += [each.add_input(graph) for each in derived]
     if many and (net.embedding or not plain):
         codes = _forgetful(graph, net, _take(graph, "embedded_codes", many))
-        sizes = tuple(1 + min(count, EMBEDDED_LEVELS) for count in many.values())
+        sizes = tuple(1 + count for count in many.values())
         table = random.normal(0, 0.1, (sum(sizes), max(net.embedding, 1)))
         embedded.append(graph.add("embedding", nodes.Lookup((codes,), table, sizes)))
-
+    sizes_of = {i: c.size for i, c in enumerate(problem.crosses) if CELL_ROWS * c.size <= len(rows)}
+    if net.crosses and net.embedding and sizes_of:  # a weight for each cell, net of other columns
+        derived.append(cross_codes(problem))
+        cells = graph.add("cells", nodes.Take((derived[-1].add_input(graph),), tuple(sizes_of)))
+        table = random.normal(0, 0.1, (sum(sizes_of.values()), 1))
+        lookup = nodes.Lookup((_forgetful(graph, net, cells),), table, tuple(sizes_of.values()))
+        embedded.append(graph.add("cell_weights", lookup))
     if plain and net.input_scale:
         joined = _joined(graph, "plain", plain)
         scale = nodes.Scale((joined,), np.ones(graph.widths[joined]), pace=INPUT_SCALE_PACE)
         plain = [graph.add("input_scale", scale)]
-    return _joined(graph, "features", plain + embedded), encoding
+    return _joined(graph, "features", plain + embedded), derived
 
 
-def _take(graph: Graph, name: str, columns: range | dict[int, int]) -> str:
-    if columns == range(graph.widths[ROWS]):
+def _take(graph: Graph, name: str, columns: Collection[int]) -> str:
+    if len(columns) == graph.widths[ROWS] and not isinstance(columns, dict):
         return ROWS
     return graph.add(name, nodes.Take((ROWS,), tuple(columns)))
 
@@ -71,14 +93,21 @@ def _joined(graph: Graph, name: str, sources: list[str]) -> str:
     return sources[0] if len(sources) == 1 else graph.add(name, nodes.Concat(tuple(sources)))
 
 
-def _scaled(graph: Graph, net: NetParameters, problem: Problem, rows: Array, numbers: str) -> str:
+def _scaled(
+    graph: Graph, net: NetParameters, problem: Problem, rows: Array, numbers: str, columns: Array
+) -> str:
     """The encoded numbers are u = (x − median)/IQR, so each scaling is a function of u."""
     layout = problem.layout
     if net.scaling == "robust":
         return graph.add("scaled", nodes.Sum((numbers,), activation="squash"))
     if net.scaling == "none":
-        return graph.add("scaled", nodes.Scale((numbers,), layout.spread, layout.centre, pace=0))
-    sample = problem.store.matrix[problem.store.sample(rows, SAMPLE_ROWS), : layout.numbers]
+        return graph.add(
+            "scaled",
+            nodes.Scale((numbers,), layout.spread[columns], layout.centre[columns], pace=0),
+        )
+    sample = problem.store.matrix[problem.store.sample(rows, SAMPLE_ROWS), : layout.numbers][
+        :, columns
+    ]
     return graph.add("scaled", nodes.Scale((numbers,), *scaling_of(sample, net.scaling), pace=0))
 
 
@@ -86,34 +115,28 @@ def _number_embeddings(
     graph: Graph,
     net: NetParameters,
     problem: Problem,
-    rows: Array,
+    fold: Fold,
+    columns: Array,
     sources: tuple[str, str],
     random: np.random.Generator,
 ) -> list[str]:
-    """`sources` are the numbers as encoded, which ramps read, and as scaled, which waves read."""
-    rows, (encoded, scaled) = problem.store.sample(rows, KNOT_ROWS), sources
-    sample, added = problem.store.matrix[rows, : problem.layout.numbers], []
-    if sample.shape[1] > EMBEDDED_NUMBERS:
-        columns = _most_telling(sample, problem.main_targets(rows, rows))
-        sample, chosen = sample[:, columns], tuple(columns.tolist())
+    """`sources` are these columns as encoded, which ramps read, and as scaled, which waves read."""
+    (encoded, scaled), added = sources, list[str]()
+    if len(columns) > EMBEDDED_NUMBERS:
+        telling = np.isin(columns, ranked_columns(problem, fold)[0][:EMBEDDED_NUMBERS])
+        if not (chosen := tuple(np.flatnonzero(telling).tolist())):
+            return added
         encoded = graph.add("telling_numbers", nodes.Take((encoded,), chosen))
-        scaled = graph.add("telling_scaled", nodes.Take((scaled,), chosen))
+        scaled, columns = (
+            graph.add("telling_scaled", nodes.Take((scaled,), chosen)),
+            columns[telling],
+        )
+    sample = problem.store.matrix[np.ix_(problem.store.sample(fold.sample, KNOT_ROWS), columns)]
     if net.waves:
         added.append(graph.add("waves", _waves(net, scaled, sample.shape[1], random)))
     if net.ramps:
         added.append(graph.add("ramps", _ramps(net, encoded, sample, random)))
     return added
-
-
-def _most_telling(sample: Array, targets: Array) -> Array:
-    """The columns whose cuts at a few quantiles explain most of the targets' variance."""
-    targets = (targets - targets.mean(axis=0)).astype(sample.dtype)
-    explained = np.zeros(sample.shape[1])
-    for cut in np.quantile(sample[::4], [0.15, 0.5, 0.85], axis=0):
-        above = (sample > cut).astype(sample.dtype)
-        share, sums = above.mean(axis=0), np.einsum("rt,rc->tc", targets, above)
-        explained += (sums**2).sum(axis=0) / (share * (1 - share) + 1e-9) * (share > 0)
-    return np.sort(np.argsort(-explained, kind="stable")[:EMBEDDED_NUMBERS])
 
 
 def _waves(

@@ -1,0 +1,1 @@
+"""Kernels that sum rows by their codes: growing trees, and judging crosses."""

@@ -1,0 +1,310 @@
+"""Rounds of gradient boosting with oblivious trees, on columns of bin numbers.
+
+A histogram's cell holds Σ slope in its high 32 bits and Σ curvature in its low ones. One integer
+addition then sums both, and a child's histogram is exactly its parent's less its sibling's.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from neurotab.engine.cpu.compiler import array, compiled
+from neurotab.engine.cpu.memory import load, pointer_to, store
+from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
+from neurotab.network.losses import curvature, measure, softmax_cross_entropy
+from neurotab.network.nodes import Array
+from neurotab.network.primitives import exp, log, maximum
+
+COLUMN_GROUP = 4  # columns whose histograms are filled together
+HEADROOM = 2.0**29  # what the sizes of all slopes, or of all curvatures, add up to
+
+SETTINGS = np.dtype(
+    [(name, np.int64) for name in ("loss", "softmax", "depth", "bins", "window")]
+    + [(name, np.float64) for name in ("quantile", "flat", "rate", "l2", "noise")]
+)
+
+
+class Window(NamedTuple):
+    """The rows that choose one tree's cuts."""
+
+    bins: Pointer  # of the first of them, in column 0
+    stride: int  # between columns
+    rows: int
+    packed: Pointer
+    slope_unit: float
+    curvature_unit: float
+
+
+def booster() -> Callable[..., None]:
+    real, whole = (partial(array, kind, readonly=False) for kind in (np.float32, np.int64))
+    data = array(np.uint8, 2), array(np.int64), array(np.float32, 2), array(np.float32)
+    draws = array(np.int64, 2), array(np.float32, 3)
+    results = whole(3), real(3), array(np.float64, 2, False)
+    space = real(3), whole(2), whole(3), array(np.uint8, 1, False), real(2)
+    signature = types.void(
+        array(SETTINGS), *data, array(np.int64), real(2), *draws, *results, *space
+    )
+    return compiled(boost, signature, "tree")
+
+
+def boost(
+    settings: Array,
+    bins: Array,  # (columns, rows)
+    sizes: Array,  # (columns,): the bins in use
+    targets: Array,  # (outputs, rows)
+    weights: Array,
+    ends: Array,  # of the training rows and of each part of the others, in whole vectors
+    nets: Array,  # (outputs, rows), which is added to
+    choices: Array,  # (rounds, 2 + tried): the output, the window's first row, and the columns
+    jitter: Array,  # (rounds, depth, tried): standard normal draws
+    cuts: Array,  # (rounds, depth, 2): the column, and the last bin below the cut
+    tables: Array,  # (rounds, leaves, outputs)
+    losses: Array,  # (rounds, parts): summed, before each round
+    derivatives: Array,  # (2, outputs, rows). This and the rest are working space.
+    lists: Array,  # (5, window)
+    histograms: Array,  # (tried, leaves / 2, bins)
+    leaves: Array,  # (rows,)
+    sums: Array,  # (3, at least 256 and 4·leaves)
+) -> None:
+    rule, (outputs, rows) = settings[0], nets.shape
+    slopes, leaf_of = pointer_to(derivatives), pointer_to(leaves)
+    curvatures, training, size = slopes + outputs * rows, ends[0], 1 << rule.depth
+    for tree in range(len(choices)):
+        for part in range(len(ends)):
+            span = (ends[part - 1] if part else 0, ends[part], rows, outputs)
+            given = pointer_to(nets), pointer_to(targets), pointer_to(weights)
+            losses[tree, part] = _derive(rule, given, span, slopes, curvatures)
+        first = choices[tree, 0] * rows + choices[tree, 1]
+        g, h, packed = slopes + first, curvatures + first, pointer_to(lists)
+        slope_unit, curvature_unit, energy = _pack(g, h, rule.window, packed)
+        start = pointer_to(bins) + choices[tree, 1]
+        window = Window(start, rows, rule.window, packed, slope_unit, curvature_unit)
+        columns = pointer_to(choices) + (tree * choices.shape[1] + 2)
+        own = pointer_to(cuts) + tree * rule.depth * 2
+        noise = pointer_to(jitter) + tree * rule.depth * jitter.shape[2]
+        space = pointer_to(histograms), pointer_to(sums), sums.shape[1]
+        _grow(
+            rule, window, (columns, jitter.shape[2], pointer_to(sizes)), noise, energy, own, space
+        )
+
+        for row in range(rows):
+            leaf_of[row] = 0
+        for level in range(rule.depth):
+            column = pointer_to(bins) + own[2 * level] * rows
+            cut, bit = np.uint8(own[2 * level + 1]), np.uint8(1 << level)
+            for row in range(rows):
+                leaf_of[row] |= bit if column[row] > cut else np.uint8(0)
+        for output in range(outputs):
+            g, h = slopes + output * rows, curvatures + output * rows
+            steps = _newton_steps(rule, g, h, leaf_of, training, space[1], space[2])
+            net = pointer_to(nets) + output * rows
+            for row in range(rows):
+                net[row] += steps[leaf_of[row]]
+            for leaf in range(size):
+                tables[tree, leaf, output] = steps[leaf]
+
+
+@kernel
+def _derive(
+    rule: Any,
+    given: tuple[Pointer, Pointer, Pointer],
+    span: tuple[int, int, int, int],
+    slopes: Pointer,
+    curvatures: Pointer,
+) -> float:
+    """Weighted slopes and curvatures of some rows. Returns their summed loss."""
+    (nets, targets, weights), (start, stop, stride, outputs) = given, span
+    quantile, flat, summed = spread(nets, rule.quantile), spread(nets, rule.flat), 0.0
+    for block in range(start, stop, 1024):  # float32 sums stay short
+        loss = spread(nets, 0)
+        for row in range(block, min(block + 1024, stop), lanes(nets)):
+            weight, top, rest = load(weights, row), load(nets, row), spread(nets, 0)
+            if rule.softmax:
+                for at in range(row, outputs * stride, stride):
+                    top = maximum(top, load(nets, at))
+                for at in range(row, outputs * stride, stride):
+                    rest += exp(load(nets, at) - top)
+                rest = log(rest)
+            for at in range(row, outputs * stride, stride):
+                net, y = load(nets, at), load(targets, at)
+                if rule.softmax:
+                    value, slope = softmax_cross_entropy(net - top, y, rest)
+                else:
+                    value, slope = measure(rule.loss, net, y, quantile)
+                loss += weight * value
+                store(slopes, at, weight * slope)
+                store(curvatures, at, weight * curvature(rule.loss, slope, y, flat))
+        summed += total(loss)
+    return summed
+
+
+@kernel
+def _pack(g: Pointer, h: Pointer, count: int, packed: Pointer) -> tuple[float, float, float]:
+    """Returns the worth of one unit of each half, and Σg²/Σh: the gain of a cut by chance."""
+    size = square = mass = spread(g, 1e-30)
+    for row in range(0, count, lanes(g)):
+        slope = load(g, row)
+        size, square, mass = (
+            size + maximum(slope, -slope),
+            square + slope * slope,
+            mass + load(h, row),
+        )
+    per_slope, per_curvature = (
+        np.float32(HEADROOM / total(size)),
+        np.float32(HEADROOM / total(mass)),
+    )
+    for row in range(count):
+        high, low = np.int32(g[row] * per_slope), np.int32(h[row] * per_curvature)
+        packed[row] = (np.int64(high) << 32) + low
+    return float(1 / per_slope), float(1 / per_curvature), total(square) / total(mass)
+
+
+@kernel
+def _grow(
+    rule: Any,
+    window: Window,
+    tried: tuple[Pointer, int, Pointer],
+    jitter: Pointer,
+    energy: float,
+    cuts: Pointer,
+    space: tuple[Pointer, Pointer, int],
+) -> None:
+    """Each level's cut is the best over all the leaves so far. Only its smaller side is summed."""
+    (columns, count, sizes), rows, width = tried, window.rows, rule.bins
+    places, listed, offsets, values = (
+        window.packed + rows,
+        window.packed + 2 * rows,
+        window.packed + 3 * rows,
+        window.packed + 4 * rows,
+    )
+    histograms, each, length = space[0], width << (rule.depth - 1), rows
+    for row in range(rows):
+        places[row], listed[row], offsets[row], values[row] = 0, row, 0, window.packed[row]
+    for level in range(rule.depth):
+        new, best, below = (width << level) // 2 if level else 0, -np.inf, 0.0
+        for index in range(count):
+            cells = histograms + (index * each + new)
+            for cell in range(new or width):
+                cells[cell] = 0
+        for index in range(0, count, COLUMN_GROUP):
+            lists = listed, offsets, values, length
+            _fill(
+                window,
+                columns + index,
+                min(COLUMN_GROUP, count - index),
+                lists,
+                histograms + index * each,
+                each,
+            )
+        for index in range(count):
+            cells = histograms + index * each
+            for cell in range(new):
+                cells[cell] -= cells[new + cell]
+            gain, cut, share = _best_cut(
+                rule, window, cells, 1 << level, sizes[columns[index]], space
+            )
+            gain += rule.noise * energy * jitter[level * count + index]
+            if not gain <= best:
+                best, below, cuts[2 * level], cuts[2 * level + 1] = gain, share, columns[index], cut
+        if level + 1 == rule.depth:
+            return
+        column, cut, length = window.bins + cuts[2 * level] * window.stride, cuts[2 * level + 1], 0
+        upper, step = below > 0.5, width << level
+        for row in range(rows):
+            moves = int((column[row] > cut) == upper)
+            place = places[row] = places[row] + moves * step
+            listed[length], offsets[length], values[length] = row, place, window.packed[row]
+            length += moves
+
+
+@inlined
+def _fill(
+    window: Window,
+    columns: Pointer,
+    count: int,
+    lists: tuple[Pointer, Pointer, Pointer, int],
+    cells: Pointer,
+    each: int,
+) -> None:
+    (listed, offsets, values, length), stride = lists, window.stride
+    if count == COLUMN_GROUP:
+        a, b = window.bins + columns[0] * stride, window.bins + columns[1] * stride
+        c, d = window.bins + columns[2] * stride, window.bins + columns[3] * stride
+        for at in range(length):
+            row, leaf, value = listed[at], cells + offsets[at], values[at]
+            leaf[a[row]] += value
+            leaf[each + b[row]] += value
+            leaf[2 * each + c[row]] += value
+            leaf[3 * each + d[row]] += value
+        return
+    for index in range(count):
+        a, own = window.bins + columns[index] * stride, cells + index * each
+        for at in range(length):
+            own[offsets[at] + a[listed[at]]] += values[at]
+
+
+@kernel
+def _best_cut(
+    rule: Any,
+    window: Window,
+    cells: Pointer,
+    leaves: int,
+    size: int,
+    space: tuple[Pointer, Pointer, int],
+) -> tuple[float, int, float]:
+    """The largest Σ over leaves and sides of G²/(H + l2), its bin, and the share of H up to it."""
+    gains, g, h = space[1], space[1] + space[2], space[1] + 2 * space[2]
+    l2 = spread(gains, rule.l2 / window.curvature_unit + 1)
+    for at in range(0, size, lanes(gains)):
+        store(gains, at, 0)
+    for leaf in range(leaves):
+        own, running = cells + leaf * rule.bins, 0
+        for at in range(size):
+            running += own[at]
+            g[at], h[at] = np.int32(running >> 32), np.int32(running)
+        for at in range(0, size if running else 0, lanes(gains)):
+            left, left_mass = load(g, at), load(h, at) + l2
+            right, right_mass = g[size - 1] - left, h[size - 1] - load(h, at) + l2
+            gain = left * (left / left_mass) + right * (right / right_mass)
+            store(gains, at, load(gains, at) + gain)
+    cut, below = 0, 0
+    for at in range(1, size - 1):
+        cut = at if gains[at] > gains[cut] else cut
+    for leaf in range(leaves):
+        for at in range(cut + 1):
+            below += cells[leaf * rule.bins + at]
+    unit = window.slope_unit**2 / window.curvature_unit
+    return gains[cut] * unit, cut, np.int32(below) / HEADROOM
+
+
+@kernel
+def _newton_steps(
+    rule: Any, g: Pointer, h: Pointer, leaf_of: Pointer, rows: int, sums: Pointer, stride: int
+) -> Pointer:
+    """Each leaf's step. The penalty pulls a node's step towards its parent's, and not towards 0,
+    so a leaf that few or no rows reach still has a fair one.
+    """
+    slope, mass, size = sums + stride, sums + 2 * stride, 1 << rule.depth
+    for at in range(4 * size):
+        slope[at] = mass[at] = 0
+    for row in range(rows):  # neighbouring rows add to different sums, and need not wait
+        at = np.int64(leaf_of[row]) + (row & 3) * size
+        slope[at] += g[row]
+        mass[at] += h[row]
+    for leaf in range(size):  # node i of the level with n nodes lies at n + i
+        slope[size + leaf] += slope[leaf] + slope[2 * size + leaf] + slope[3 * size + leaf]
+        mass[size + leaf] += mass[leaf] + mass[2 * size + leaf] + mass[3 * size + leaf]
+    for level in range(rule.depth - 1, -1, -1):
+        for at in range(1 << level, 2 << level):
+            slope[at] = slope[at + (1 << level)] + slope[at + (2 << level)]
+            mass[at] = mass[at + (1 << level)] + mass[at + (2 << level)]
+    sums[1] = -rule.rate * slope[1] / (mass[1] + rule.l2 + 1e-30)
+    for level in range(1, rule.depth + 1):
+        for node in range(1 << level):
+            at, half = (1 << level) + node, 1 << (level - 1)
+            pull = rule.l2 * sums[half + node % half]
+            sums[at] = (pull - rule.rate * slope[at]) / (mass[at] + rule.l2 + 1e-30)
+    return sums + size

@@ -1,0 +1,188 @@
+"""Finds columns whose cells explain what a quick model gets wrong, such as store × department."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from neurotab.data.crosses import (
+    Cross,
+    binned_factor,
+    code_factor,
+    crossed,
+    exact_factor,
+    season_factor,
+)
+from neurotab.data.problem import Problem
+from neurotab.engine.cpu.histograms.crosses import CELL_BITS, judge
+from neurotab.engine.matrices import is_sparse
+from neurotab.learners.base import validated
+from neurotab.learners.combining import side_by_side
+from neurotab.learners.features.derived import Fold, outputs_of
+from neurotab.learners.features.screening import ranked_columns
+from neurotab.learners.jobs import Asks, Scope, together
+from neurotab.learners.trees.trees import Trees
+from neurotab.network.nodes import Array
+
+QUICK = Trees(4, 60, learning_rate=0.3, patience=8, bins=32, screen=True)
+FEWEST_ROWS, MOST_ROWS = 1_000, 200_000
+MOST_OUTPUTS = 32
+MOST_COLUMNS = 32  # of numbers, and of categories
+COARSE_BINS, FINE_BINS = 8, 48
+BLOCKS = 10
+SCAN_WORK = 60_000_000  # pairs·rows in the first scan, which only makes a short list
+SHORT_LIST = 30
+MOST_CROSSES = 8
+LEAST_Z = 4.5  # above the largest by chance among thousands of pairs
+LEAST_SHARE = 0.002  # of the residual's variance
+EXACT_CODES = 2**24  # float32 holds whole numbers up to here
+
+
+def with_crosses(problem: Problem, rows: Array, scope: Scope) -> Asks[Problem]:
+    """The quick model is `Trees`, on each half of the rows in turn."""
+    rows = problem.store.sample(rows, MOST_ROWS if time.time() < scope.deadline else 1)
+    if (
+        is_sparse(problem.store.matrix)
+        or len(rows) < FEWEST_ROWS
+        or problem.objective.width > MOST_OUTPUTS
+    ):
+        return problem
+    halves = replace(problem.policy, times=None).partition(rows, 2, scope.seed)
+    fits = [
+        validated(QUICK, problem, *half, scope.child(f"half{i}")) for i, half in enumerate(halves)
+    ]
+    parts = [fitted.oof for fitted in (yield from together(fits)) if fitted and fitted.oof]
+    if len(parts) < 2 or time.time() > scope.deadline:
+        return problem
+    scores = np.empty((len(rows), problem.objective.width))
+    for part in parts:
+        scores[np.searchsorted(rows, part.rows)] = part.scores
+    factors = list(_factors(problem, rows, Fold.of(problem, halves[0][0])))
+    if not factors:
+        return problem
+    search = _Search(problem, rows, factors, _residual(problem, rows, scores), scope.seed)
+    return replace(problem, crosses=tuple(search.crosses()))
+
+
+def _residual(problem: Problem, rows: Array, scores: Array) -> Array:
+    """The loss's slope. Of several outputs, along the direction in which it varies most."""
+    objective = problem.objective
+    slopes = objective.derivatives(objective.nets(scores), problem.targets[rows], slice(None))[0]
+    slopes -= slopes.mean(axis=0)
+    direction = np.linalg.eigh(np.einsum("ra,rb->ab", slopes, slopes))[1][:, -1]
+    return np.einsum("ra,a->r", slopes, direction)  # type: ignore[no-any-return]
+
+
+def _factors(problem: Problem, rows: Array, fold: Fold) -> Iterator[Cross]:
+    layout, matrix, timed = problem.layout, problem.store.matrix, problem.policy.times is not None
+    plain = np.arange(layout.numbers + layout.flags)
+    plain = ranked_columns(problem, fold)[0] if len(plain) > MOST_COLUMNS else plain
+    levels = sorted(enumerate(layout.levels, layout.numbers + layout.flags), key=lambda c: -c[1])
+    yield from (code_factor(layout, column, count) for column, count in levels[:MOST_COLUMNS])
+    for column in plain[:MOST_COLUMNS].tolist():
+        part = layout.parts[column]
+        if part == "year_sin" and layout.parts[column + 1 : column + 2] == ("year_cos",):
+            yield from (season_factor(layout, column, periods) for periods in (12, 52))
+        if (
+            part.endswith(("_sin", "_cos"))
+            or part in ("weekend", "gap")
+            or (timed and part == "trend")
+        ):
+            continue
+        values = matrix[rows, column]
+        distinct, counts = np.unique(values, return_counts=True)
+        repeated = counts[counts > 2].sum() > 0.8 * len(rows)
+        if repeated and len(distinct) > 1:
+            yield exact_factor(layout, column, distinct[counts > 1])
+        for bins in (COARSE_BINS, FINE_BINS):
+            if len(distinct) > (4 * bins if repeated else bins):
+                places = np.searchsorted(np.cumsum(counts), len(rows) * np.arange(1, bins) / bins)
+                last = np.unique(places.clip(max=len(distinct) - 2))
+                yield binned_factor(layout, column, distinct[last] / 2 + distinct[last + 1] / 2)
+
+
+class _Search:
+    """Candidates are pairs of rows of `_codes`. Row 0 is constant, so a pair with it is one column.
+
+    A row is predicted only from the blocks before its own. Under `time=` those are earlier, and
+    no group is in two blocks, so nothing is credited that could only be memorised.
+    """
+
+    def __init__(
+        self, problem: Problem, rows: Array, factors: list[Cross], residual: Array, seed: int
+    ) -> None:
+        graph, codes = side_by_side({str(i): factor.graph for i, factor in enumerate(factors)})
+        graph.outputs, blocks = tuple(codes), problem.policy.blocks(rows, BLOCKS, seed)
+        order, self._known = np.argsort(blocks, kind="stable"), [factors[0], *factors]
+        self._codes = np.zeros((1 + len(factors) + MOST_CROSSES, len(rows)), np.int32)
+        self._codes[1 : 1 + len(factors)] = outputs_of(graph, problem, rows)[order].T
+        self._sizes = np.array([1, *(factor.size for factor in factors), *[1] * MOST_CROSSES])
+        self._ends, weights = np.cumsum(np.bincount(blocks)), problem.weights[rows]
+        residual = residual / (residual.std() + 1e-30)
+        self._residual = np.array([(residual * weights)[order], weights[order]], np.float32)
+        self._table = np.zeros((1 << CELL_BITS, 2), np.float32)
+        self._factors = range(1, 1 + len(factors))
+        # A category by itself has its statistics already.
+        self._singles = [
+            (0, i) for i in self._factors if factors[i - 1].exact and self._sizes[i] > FINE_BINS
+        ]
+
+    def _judged(self, pairs: list[tuple[int, int]], stride: int = 1) -> tuple[Array, Array, Array]:
+        """Each pair's fall in squared residual and its z score, and what the last would remove."""
+        codes, residual = (
+            np.ascontiguousarray(a[:, ::stride]) for a in (self._codes, self._residual)
+        )
+        moments, count = np.empty((len(pairs), 3)), residual.shape[1]
+        means, ends = np.empty(count, np.float32), -(-self._ends // stride)
+        given = codes, self._sizes, np.array(pairs, np.int64), ends, residual
+        judge()(*given, moments, self._table, means, np.empty(count, np.int32))
+        agreement, square, spread = moments.T + np.array([[0], [1e-30], [1e-30]])
+        factors = np.clip(agreement / spread, 0, 2)
+        gains = factors * (2 * agreement - factors * spread)
+        return gains, agreement / np.sqrt(square), factors[-1] * means * residual[1]
+
+    def _allowed(self, a: int, b: int) -> bool:
+        apart = set(self._known[a].columns).isdisjoint(self._known[b].columns)
+        return apart and self._sizes[a] * self._sizes[b] <= EXACT_CODES
+
+    def _short_list(self, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        pairs = [(a, b) for a, b in pairs if self._allowed(a, b)]
+        stride = len(pairs) * self._codes.shape[1] // SCAN_WORK + 1
+        gains = self._judged(pairs, stride)[0] if pairs else np.zeros(0)
+        return [pairs[i] for i in np.argsort(-gains, kind="stable")[:SHORT_LIST]]
+
+    def crosses(self) -> Iterator[Cross]:
+        """Greedily, each judged on what those before have left. A pair may then take a third."""
+        candidates = self._singles + self._short_list(list(combinations(self._factors, 2)))
+        least = LEAST_SHARE * self._codes.shape[1]
+        for _ in range(MOST_CROSSES):
+            gains, z, _ = self._judged(candidates) if candidates else np.zeros((3, 1))
+            gains[z < LEAST_Z] = 0
+            if gains.max() < least:
+                return
+            a, b = candidates[int(gains.argmax())]
+            candidates = [
+                pair
+                for pair, gain in zip(candidates, gains, strict=True)
+                if gain > least / 2 and pair != (a, b)
+            ]
+            self._residual[0] -= self._judged([(a, b)])[2]
+            if not a:
+                yield self._known[b]
+                continue
+            keys = self._codes[a] * self._sizes[b] + self._codes[b]
+            keys, cells, counts = np.unique(keys, return_inverse=True, return_counts=True)
+            cross, place = (
+                crossed(self._known[a], self._known[b], keys[counts > 1]),
+                len(self._known),
+            )
+            self._known.append(cross)
+            self._codes[place], self._sizes[place] = (
+                (np.cumsum(counts > 1) * (counts > 1))[cells],
+                cross.size,
+            )
+            yield cross
+            if len(cross.columns) == 2:
+                candidates += self._short_list([(place, third) for third in self._factors])

@@ -1,0 +1,1 @@
+"""What is derived from the encoded rows within a fold, once for all the learners of that fold."""

@@ -1,0 +1,1 @@
+"""Boosted tables of threshold units."""
