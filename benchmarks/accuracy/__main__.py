@@ -8,7 +8,6 @@ import time
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
@@ -17,13 +16,13 @@ from benchmarks.accuracy.ours import build_ours, honesty
 from benchmarks.accuracy.peers import PEERS, build_peer
 from benchmarks.accuracy.suite import load_split, tables
 from benchmarks.accuracy.summary import plot, print_tables
-from neurotab import Net, TableRegressor
+from neurotab.scheduling.worker import compile_for
 
 
 def run(options: argparse.Namespace, table: dict, name: str) -> list[dict]:
     warnings.simplefilter("ignore")
     split, records = load_split(options.folder, table, options.rows), []
-    TableRegressor(Net()).fit(np.eye(9), np.arange(9))  # loading compiled code is not timed
+    compile_for("float32")  # loading compiled code is not timed
     for seed in range(1 if name in PEERS else options.seeds):
         model = build_peer(name, split) if name in PEERS else build_ours(name, split, seed)
         y = split.y_train

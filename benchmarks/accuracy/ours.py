@@ -1,19 +1,18 @@
 """neurotab's entries by name, and the checks on what a fitted model says of itself."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from benchmarks.accuracy.suite import Split
-from neurotab import Bagging, Boosting, Net, Stacking, TableClassifier, TableRegressor
+from neurotab import Bagging, Boosting, Net, Stacking, TableClassifier, TableRegressor, Trees
 from neurotab.learners import presets
-from neurotab.learners.base import Learner
 
 FACTORS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.4)  # on the predicted logits
 
 LEARNERS = {
     "net": Net(),
+    "trees": Bagging(Trees()),
     "bagging": Bagging(Net()),
     "bootstrap": Bagging(Net(), resample="bootstrap"),
     "boosting": Boosting(Net()),
@@ -23,43 +22,30 @@ LEARNERS = {
 # The default preset with one mechanism taken out of every recipe.
 ABLATIONS = {
     "no_muon": {"optimizer": "adam", "learning_rate": 0.01, "weight_decay": 0.1},
-    "no_ramps": {"ramps": 0},
-    "no_waves": {"waves": 0},
+    "no_crosses": {"crosses": False},
+    "no_screening": {"screen": False},
+    "no_cooling": {"cool_after": None},
     "no_target_encoding": {"target_encoding": False, "embedding": 4},
-    "no_embedding": {"embedding": 0},
-    "no_unknown_rate": {"unknown_rate": 0},
     "no_calibrated_stop": {"stop_on": "loss"},
-    "no_input_scale": {"input_scale": False},
-    "no_skip": {"skip": False},
     "no_dropout": {"dropout": 0},
 }
 
 
-@dataclass(repr=False, eq=False)
-class Ablated(Learner):
-    """`name` is one of ABLATIONS, or "without_" and the name of a recipe."""
-
-    name: str
-
-    def recipes(self) -> dict[str, dict]:
-        return {
-            key: presets.COMMON | recipe | ABLATIONS.get(self.name, {})
+def _preset(name: str) -> str:
+    """Registers the default changed by one of ABLATIONS, or "without_" one of its recipes."""
+    if name in ABLATIONS or name.startswith("without_"):
+        change = ABLATIONS.get(name, {})
+        presets.PRESETS[name] = {
+            key: recipe | {k: v for k, v in change.items() if hasattr(recipe["learner"], k)}
             for key, recipe in presets.DEFAULT.items()
-            if self.name != f"without_{key}"
+            if not (name.startswith("without_") and key.endswith(name.removeprefix("without_")))
         }
-
-    def networks(self) -> list[Net]:
-        return [Net(**recipe).settled() for recipe in self.recipes().values()]
-
-    def fitting(self, problem, rows, held, scope):
-        stack = presets.portfolio(self.recipes(), problem, len(rows))
-        return stack.fitting(problem, rows, held, scope)
+    return name
 
 
 def build_ours(name: str, split: Split, seed: int) -> Any:
-    ablated = name in ABLATIONS or name.removeprefix("without_") in presets.DEFAULT
     kind = TableRegressor if split.task == "regression" else TableClassifier
-    model = Ablated(name) if ablated else LEARNERS.get(name, name)
+    model = LEARNERS.get(name) or _preset(name)
     return kind(model, n_jobs=1, random_state=seed, verbose=False)
 
 
