@@ -11,6 +11,7 @@ from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Learner
+from neurotab.learners.features.screening import WIDE
 from neurotab.learners.linear import Ridge
 from neurotab.learners.net.net import Net
 from neurotab.learners.stacking import Stacking
@@ -38,6 +39,8 @@ NET: Recipe = {
     "screen": True,
 }
 TREES: Recipe = {"learner": Trees, "crosses": True}
+# Only for a wide table. Trees that choose among all its columns also fit the useless ones' noise.
+SCREENED: dict[str, Recipe] = {"screened trees": {"learner": Trees, "depth": 4, "screen": True}}
 RIDGES: dict[str, Recipe] = {
     "ridge": {"learner": Ridge},
     "log ridge": {"learner": Ridge, "log": True},
@@ -47,6 +50,7 @@ RIDGES: dict[str, Recipe] = {
 # that a bad cross costs nothing.
 DEFAULT: dict[str, Recipe] = {
     "trees": TREES,
+    **SCREENED,
     "ramps": NET | {"hidden": (32, 32, 32), "ramps": 32, "dropout": 0.03},
     **RIDGES,
     "waves": NET | {"hidden": (48, 48, 48), "waves": 12, "dropout": 0.1, "crosses": True},
@@ -98,6 +102,7 @@ def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stac
     """The recipes that suit the problem."""
     objective, learners = problem.objective, dict[str, Learner]()
     only_nets = is_sparse(problem.store.matrix) or objective.width > MOST_OUTPUTS
+    narrow = problem.layout.numbers + problem.layout.flags <= WIDE
     positive = skewed = False
     if objective.kind == "regression":
         lowest = problem.centre + problem.spread * problem.targets.min(axis=0)
@@ -109,7 +114,7 @@ def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stac
         arguments = {key: value for key, value in recipe.items() if key != "learner"}
         if recipe["learner"] is Net:
             arguments = _resized(arguments, problem, len(rows))
-        elif only_nets or (recipe.get("log") and not positive):
+        elif only_nets or (recipe.get("log") and not positive) or (name in SCREENED and narrow):
             continue
         if skewed and recipe["learner"] is not Ridge:
             arguments["loss"] = Poisson.name
