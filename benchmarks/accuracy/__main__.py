@@ -4,17 +4,15 @@ python -m benchmarks.accuracy FOLDER [--models default,lightgbm] [--seeds 3] [--
 """
 
 import argparse
-import time
 import warnings
 from pathlib import Path
 
 import pandas as pd
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy.ours import build_ours, honesty
 from benchmarks.accuracy.peers import PEERS, build_peer
-from benchmarks.accuracy.suite import load_split, tables
+from benchmarks.accuracy.suite import load_split, tables, timed_fit
 from benchmarks.accuracy.summary import plot, print_tables
 from neurotab.scheduling.worker import compile_for
 
@@ -25,13 +23,7 @@ def run(options: argparse.Namespace, table: dict, name: str) -> list[dict]:
     compile_for("float32")  # loading compiled code is not timed
     for seed in range(1 if name in PEERS else options.seeds):
         model = build_peer(name, split) if name in PEERS else build_ours(name, split, seed)
-        y = split.y_train
-        if options.shuffle_labels:
-            y = y.sample(frac=1, random_state=seed).reset_index(drop=True)
-        with threadpool_limits(1):
-            began = time.process_time()
-            model.fit(split.x_train, y)
-            seconds = time.process_time() - began
+        seconds = timed_fit(model, split, seed if options.shuffle_labels else None)
         record = {"table": split.name, "task": split.task, "model": name, "seconds": seconds}
         record["error"] = split.error(model)
         records.append(record if name in PEERS else record | honesty(model, split))

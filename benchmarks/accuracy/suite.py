@@ -5,6 +5,7 @@ A folder holds NAME.parquet for each table, and tables.json: a list with each on
 """
 
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from threadpoolctl import threadpool_limits
 
 MAX_TEST_ROWS = 10_000
 
@@ -56,3 +58,14 @@ def load_split(folder: Path, table: dict[str, Any], most_rows: int) -> Split:
     train, test = train.reset_index(drop=True), test.reset_index(drop=True)
     parts = train.drop(columns=target), train[target], test.drop(columns=target), test[target]
     return Split(table["name"], table["task"], *parts)
+
+
+def timed_fit(model: Any, split: Split, shuffle_seed: int | None) -> float:
+    """Processor seconds on one thread. With a seed, the labels are shuffled first."""
+    y = split.y_train
+    if shuffle_seed is not None:
+        y = y.sample(frac=1, random_state=shuffle_seed).reset_index(drop=True)
+    with threadpool_limits(1):
+        began = time.process_time()
+        model.fit(split.x_train, y)
+        return time.process_time() - began

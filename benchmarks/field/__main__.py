@@ -8,17 +8,15 @@ peers.json, {table: {peer: {"error": ...}}}, if there is one.
 
 import argparse
 import json
-import time
 import warnings
 from pathlib import Path
 
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy.stats import gmean
-from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy.ours import build_ours, honesty
-from benchmarks.accuracy.suite import tables
+from benchmarks.accuracy.suite import tables, timed_fit
 from benchmarks.accuracy.summary import by_table
 from benchmarks.field.peers import PEERS, build_peer
 from benchmarks.field.suite import load_split
@@ -38,13 +36,7 @@ def run(options: argparse.Namespace, table: dict, models: list[str]) -> list[dic
                 model = build_peer(name, split)
             else:
                 model = build_ours(name, split, seed).set_params(time=split.time)
-            y = split.y_train
-            if options.shuffle_labels:
-                y = y.sample(frac=1, random_state=seed).reset_index(drop=True)
-            with threadpool_limits(1):
-                began = time.process_time()
-                model.fit(split.x_train, y)
-                seconds = time.process_time() - began
+            seconds = timed_fit(model, split, seed if options.shuffle_labels else None)
             record = {"table": split.name, "model": name, "seconds": seconds}
             record["error"] = split.error(model)
             records.append(record if name in PEERS else record | honesty(model, split))
