@@ -28,6 +28,14 @@ def test_a_line_goes_on_and_an_absurd_idle_value_is_harmless(random):
     assert np.diff(model.predict_interval([[4, 1e30, 5]])) < 1
 
 
+def test_a_law_is_not_followed_for_ever(random):
+    x = random.uniform(0, 10, (500, 1))
+    line = TableRegressor(Ridge()).fit(x, 3 * x[:, 0] + random.normal(0, 0.01, 500))
+    assert_allclose(line.predict([[100], [1e30]]), [300, 330], rtol=0.02)
+    growth = TableRegressor(Ridge(log=True)).fit(x, 2 ** x[:, 0])
+    assert_allclose(np.log2(growth.predict([[15], [1e30]])), [15, 20], rtol=0.02)
+
+
 def test_intervals_widen_outside_the_training_range(random):
     x = random.uniform(0, 10, (1000, 1))
     model = TableRegressor().fit(x, x[:, 0] ** 1.5 + random.normal(0, 0.2, 1000))

@@ -32,6 +32,7 @@ JUDGED_ROWS = 2_000  # on which the penalty is chosen
 ONE_HOT_LIMIT = 12
 PENALTIES = np.geomspace(1e-9, 100, 34)  # for each row, on standardised columns
 CERTAIN = 5.0  # the t statistic from which a coefficient is followed beyond the training range
+FAR_RANGES = 10.0  # for this many times its length
 
 
 @dataclass(repr=False, eq=False)
@@ -83,11 +84,6 @@ class RidgeJob(Job):
             fit = _least_squares(x.astype(float), np.log(y) if log else y, weights)
         slopes, intercept, t, residuals = fit
 
-        # A column goes far beyond its training range only if it surely matters, so that an absurd
-        # value in another is harmless.
-        # Held within [low, high], x is low + relu(x − low) − relu(x − high).
-        free, margin = t > CERTAIN, np.ptp(x, axis=0) / 2
-        low, high = x.min(axis=0) - margin, x.max(axis=0) + margin
         if objective.kind != "regression":  # the log-odds of two normal classes
             scale = 1 / np.maximum(np.average(residuals**2, axis=0, weights=weights), 1e-3)
             mean = np.average(y, axis=0, weights=weights)
@@ -99,20 +95,16 @@ class RidgeJob(Job):
             intercept = intercept + np.log(objective.typical(np.exp(residuals), weights))
         else:
             intercept = intercept + objective.typical(residuals, weights)
-        held = np.where(free[:, None], 0, slopes)
-        above, over = (
-            add_affine(graph, name, "columns", 1, -edge, "relu")
-            for name, edge in (("above", low), ("over", high))
-        )
-        name = graph.add("held", nodes.Sum((above, over), (1, -1)))
-        name = graph.add("both", nodes.Concat(("columns", name)))
-        bias = intercept + np.einsum("c,ct->t", low, held)
-        activation = "exp" if log else "identity"
-        name = graph.add(
-            "output",
-            nodes.Dense((name,), np.vstack([slopes - held, held]), bias, activation=activation),
-        )
-        if log:
+
+        # A column is followed far beyond its training range only if it is one of the user's numbers
+        # and surely matters, so that an absurd value in another is harmless.
+        own = np.arange(len(t)) < graph.widths.get("numbers", 0)
+        margin = np.ptp(x, axis=0) * np.where(t > CERTAIN, FAR_RANGES, 0.5) * own
+        name = _add_held(graph, "columns", x.min(axis=0) - margin, x.max(axis=0) + margin)
+        name = graph.add("output", nodes.Dense((name,), slopes, intercept))
+        if log:  # or a far-out value would give an astronomical answer
+            low, high = np.log(y.min(axis=0)), np.log(y.max(axis=0))
+            name = _add_held(graph, name, 2 * low - high, 2 * high - low, "exp")
             name = add_affine(
                 graph, "score", name, 1 / problem.spread, -problem.centre / problem.spread
             )
@@ -123,6 +115,18 @@ class RidgeJob(Job):
         )
         history = History(stopped="it was solved", loss=float(np.mean(residuals**2) / 2))
         return Trained(graph, history, time.perf_counter() - began, scores)
+
+
+def _add_held(
+    graph: Graph, source: str, low: Array, high: Array, activation: str = "identity"
+) -> str:
+    """Held within [low, high], x is low + relu(x − low) − relu(x − high)."""
+    above, over = (
+        add_affine(graph, f"{source}_{name}", source, 1, -edge, "relu")
+        for name, edge in (("above", low), ("over", high))
+    )
+    within = graph.add(f"{source}_within", nodes.Sum((above, over), (1, -1)))
+    return add_affine(graph, f"{source}_held", within, 1, low, activation)
 
 
 def _inputs(problem: Problem, fold: Fold, rows: int) -> tuple[Graph, list[Derived]]:
