@@ -1,24 +1,22 @@
 """Turns a dataset and options into a problem for a learner."""
 
 from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from neurotab.checks import require_number
 from neurotab.data.dataset import Dataset, Options
 from neurotab.data.groups import found_groups
+from neurotab.data.policy import split_policy, with_folds
 from neurotab.data.problem import Problem
 from neurotab.data.seasons import without_false_seasons
-from neurotab.data.splits import Split, SplitPolicy
-from neurotab.data.weights import class_number, class_weights, per_row
+from neurotab.data.weights import class_number, class_weights
 from neurotab.errors import NeurotabError
 from neurotab.model.model import encode_rows
 from neurotab.model.objective import Objective, objective_for
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
-from neurotab.tables import Encoding, Target, row_count, time_order
+from neurotab.tables import Encoding, Target, row_count
 from neurotab.tables.notes import Notify
 
 MOST_SCORES = 1 << 25  # of many outputs, that are kept for held-out rows
@@ -48,7 +46,7 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Noti
         raise NeurotabError(
             f"X and y have inconsistent numbers of samples: {count:,} rows and {len(truth):,}."
         )
-    kept, truth, weights, policy = data.arranged(truth, _policy(data, options, truth, target))
+    kept, truth, weights, policy = data.arranged(truth, split_policy(data, options, truth, target))
     data = data if len(kept) == count else data.only(kept)
     if data.sample_weight is not None:
         weights = weights / weights.mean()
@@ -80,10 +78,8 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Noti
         policy = replace(policy, strata=truth[:, 0], groups=groups, validation=later)
     elif objective.width > 16:
         policy = replace(policy, scored_share=min(1, MOST_SCORES / objective.width / len(kept)))
-    if isinstance(options.cv, Integral):  # only now, so that rows of weight 0 shift no fold
-        require_number("cv", options.cv, 2, whole=True)
-        folds = policy.partition(np.arange(len(kept), dtype=kept.dtype), int(options.cv), seed)
-        policy = replace(policy, given=tuple(folds))
+    # Only now, so that rows of weight 0 shift no fold.
+    policy = with_folds(policy, options, np.arange(len(kept), dtype=kept.dtype), seed)
     emphasis = weights
     if by_class is not None:
         emphasis = weights * np.maximum(by_class[truth[:, 0].astype(np.intp)], 1e-12)
@@ -94,50 +90,6 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Noti
         targets = (truth - outputs.centre) / outputs.unit
         problem = replace(problem, targets=targets, centre=outputs.centre, spread=outputs.unit)
     return Prepared(problem, encoding, target, outputs, count, kept, truth, weights)
-
-
-def _policy(data: Dataset, options: Options, truth: Array, target: Target) -> SplitPolicy:
-    ways = {"time": options.time, "cv": options.cv, "a validation table": data.validation}
-    chosen = [name for name, value in ways.items() if value is not None]
-    chosen += ["groups"] if data.groups is not None and options.time is not None else []
-    if len(chosen) > 1:
-        raise NeurotabError(f"Give {chosen[0]} or {chosen[1]}, not both: each decides the splits.")
-    count, groups = len(truth), None
-    if data.groups is not None:
-        labels = per_row("groups", data.groups, count)
-        groups = np.unique(
-            labels.astype(str) if labels.dtype == object else labels, return_inverse=True
-        )[1]
-        if not groups.any():
-            raise NeurotabError("All rows are in one group, so none can be held out.")
-    policy = SplitPolicy(truth[:, 0], groups)
-    if options.time is not None:
-        return replace(policy, times=time_order(data.table, options.time))
-    if options.cv is None or isinstance(options.cv, Integral):
-        return policy
-    splits = _given_splits(options.cv, data.table, target.decode(truth), groups)
-    forward = all(len(a) and len(b) and a.max() < b.min() for a, b in splits)
-    times = np.arange(count, dtype=np.float64) if forward and len(splits) > 1 else None
-    return replace(policy, given=tuple(splits), times=times)
-
-
-def _given_splits(cv: Any, table: Any, y: Array, groups: Array | None) -> list[Split]:
-    from sklearn.model_selection import check_cv  # slow to import
-
-    rows = np.arange(len(y))
-    try:
-        splits = [(rows[a], rows[b]) for a, b in check_cv(cv).split(table, y, groups)]
-    except (ValueError, IndexError, TypeError) as error:
-        raise NeurotabError(f"cv cannot split these rows: {error}") from None
-    if not splits:
-        raise NeurotabError("cv gave no splits: a generator can be used only once.")
-    units, what = (rows, "row") if groups is None else (groups, "group")
-    if any(np.isin(units[a], units[b]).any() for a, b in splits):
-        raise NeurotabError(
-            f"cv puts a {what} on both sides of a split, which would flatter the score: use a "
-            f"splitter that keeps each {what} on one side, or a number of folds."
-        )
-    return splits
 
 
 def _outputs(
