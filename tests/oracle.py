@@ -1,7 +1,7 @@
 """Plain NumPy versions of what the engine computes, written without its formulas."""
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, huber, softmax
 
 from neurotab.network import nodes
 
@@ -80,10 +80,17 @@ def row_losses(term, output, target):
         losses = (output - target) ** 2 / 2
     elif term.loss == "quantile":
         losses = np.maximum(
-            term.quantile * (target - output), (term.quantile - 1) * (target - output)
+            term.parameter * (target - output), (term.parameter - 1) * (target - output)
         )
     elif term.loss == "poisson":
         losses = output - target + target * np.log(target / output)
+    elif term.loss == "huber":
+        losses = huber(term.parameter, output - target)
+    elif term.loss == "gamma":
+        losses = np.log(output / target) + target / output - 1
+    elif term.loss == "tweedie":
+        a, b = 1 - term.parameter, 2 - term.parameter
+        losses = target**b / (a * b) - target * output**a / a + output**b / b
     elif term.indexed:
         losses = -target * np.log(output)
     else:

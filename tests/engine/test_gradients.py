@@ -37,6 +37,9 @@ OUTPUTS = [
     ("cross_entropy", "sigmoid"),
     ("cross_entropy", "softmax"),
     ("poisson", "exp"),
+    ("gamma", "exp"),
+    ("tweedie", "exp"),
+    ("huber", "identity"),
 ]
 recipes = st.tuples(
     st.lists(st.tuples(st.sampled_from(KINDS), st.sampled_from(SMOOTH)), min_size=1, max_size=8),
@@ -89,7 +92,7 @@ def random_problem(layers, outputs, count, seed):
             graph.add(f"out{index}", nodes.Dense((joined,), weight, activation=activation))
         )
         indexed = activation == "softmax"
-        terms.append(Term(names[-1], loss, 0.8, indexed))
+        terms.append(Term(names[-1], loss, 1.3 if loss == "tweedie" else 0.8, indexed))
         targets.append(
             rng.integers(3, size=(count, 1)) if indexed else rng.uniform(0.1, 1, (count, 3))
         )
@@ -112,19 +115,19 @@ def one_batch(graph, terms, rows, side, dropout=False):
 
 
 def assert_slopes(graph, gradients, loss_of, seed):
-    rng, step = np.random.default_rng(seed), 1e-7
-    for (name, field), array in graph.arrays().items():
-        if field in graph.nodes[name].learned:
+    rng = np.random.default_rng(seed)
+    for key, array in graph.arrays().items():
+        if key[1] in graph.nodes[key[0]].learned:
             direction = rng.normal(size=array.shape)
-            up, down = (
-                loss_of(graph.with_arrays({(name, field): array + sign * step * direction}))
-                for sign in (1, -1)
-            )
-            slope = (gradients[name, field] * direction).sum()
-            assert slope == pytest.approx((up - down) / (2 * step), rel=1e-5, abs=1e-5), (
-                name,
-                field,
-            )
+            slope = (gradients[key] * direction).sum()
+            for step in (1e-7, 1e-8):  # the first may span the kink of a relu or a ramp
+                up, down = (
+                    loss_of(graph.with_arrays({key: array + sign * step * direction}))
+                    for sign in (1, -1)
+                )
+                if slope == (wanted := pytest.approx((up - down) / (2 * step), rel=1e-5, abs=1e-5)):
+                    break
+            assert slope == wanted, key
 
 
 @seeded

@@ -11,7 +11,7 @@ from neurotab.classical.arrays import finite_numbers, matrix
 from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.network.graph import Graph
-from neurotab.network.losses import Loss, Term, require_targets
+from neurotab.network.losses import USUAL_PARAMETERS, Loss, Term, require_targets
 from neurotab.network.nodes import Array
 
 Values: TypeAlias = ArrayLike | Mapping[str, ArrayLike]  # one array, or one for each node by name
@@ -50,7 +50,8 @@ def loss_terms(graph: Graph, loss: Losses, quantile: float) -> list[Term]:
     each = loss if isinstance(loss, Mapping) else dict.fromkeys(graph.outputs, loss)
     for name in _by_name("loss", each, graph.outputs).values():
         require_choice("loss", name, LOSSES)
-    return [Term(name, each[name], quantile) for name in graph.outputs]
+    parameters = USUAL_PARAMETERS | {"quantile": quantile}
+    return [Term(name, each[name], parameters.get(each[name], 0)) for name in graph.outputs]
 
 
 def side_rows(

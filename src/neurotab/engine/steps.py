@@ -43,6 +43,7 @@ class Op(IntEnum):
 
     # Tasks: sums over all of a batch's strips, from inputs at source and deltas at other. Each
     # gives the gradient of `size` weights from `first`, then applies its update `rule` to them.
+    # If `floored`, none of them ends below 0.
     DENSE_GRADIENT = 21  # with code, as in TRANSPOSE, the layer reads sparse rows
     SPARSE_GRADIENT = 22
     UNIT_GRADIENT = 23  # of one weight for each unit: a scale or, with code, a shift
@@ -60,7 +61,7 @@ STEP = np.dtype(
         (name, np.int64)
         for name in (
             *("op", "source", "other", "target", "inputs", "width", "weight", "bias"),
-            *("code", "offset", "add", "first", "size", "rule", "decayed"),
+            *("code", "offset", "add", "first", "size", "rule", "decayed", "floored"),
         )
     ]
     + [("value", np.float64)]  # for a task, the pace

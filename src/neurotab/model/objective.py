@@ -84,7 +84,8 @@ class Objective:
         """The loss's slope and curvature in each net, (n, width). `rows` are those trained on."""
         targets = self.dense(targets)
         slopes, flat = self._slopes(nets, targets), self.flat_curvature(nets[rows], targets[rows])
-        return slopes, losses.curvature(losses.Loss[self.name], slopes, targets, flat)
+        code = losses.Loss[self.name]
+        return slopes, losses.curvature(code, nets, targets, slopes, self.quantile, flat)
 
     def _slopes(self, nets: Array, targets: Array) -> Array:
         return self._formula(nets, targets)[1]

@@ -14,20 +14,29 @@ class Loss(IntEnum):
     cross_entropy = 2
     poisson = 3
     linear = 4
+    tweedie = 5
+    gamma = 6
+    huber = 7
 
 
 # Likelihood losses read the net input of an output unit of one of these kinds: the unit's slope
 # then cancels, and nothing overflows. The other losses read the output of any unit.
-LINKS = {"cross_entropy": ("sigmoid", "softmax"), "poisson": ("exp",)}
-
+LINKS = {
+    "cross_entropy": ("sigmoid", "softmax"),
+    **dict.fromkeys(("poisson", "tweedie", "gamma"), ("exp",)),
+}
+# The quantile, Tweedie's power, and the error from which Huber's loss grows linearly.
+USUAL_PARAMETERS = {"quantile": 0.5, "tweedie": 1.5, "huber": 1.0}
 
 LARGEST_STEP = 4.0  # a Newton step on a logit, where the curvature is nearly zero
 
 
 def require_targets(loss: str, targets: Value, what: str) -> None:
     """Refuse those for which the loss has no value. `what` starts the sentence."""
-    if Loss[loss] == Loss.poisson and targets.min() < 0:
-        raise NeurotabError(f"{what} must never be negative under the poisson loss.")
+    if loss in ("poisson", "tweedie") and targets.min() < 0:
+        raise NeurotabError(f"{what} must never be negative under the {loss} loss.")
+    if loss == "gamma" and targets.min() <= 0:
+        raise NeurotabError(f"{what} must be above 0 under the gamma loss: tweedie allows zeros.")
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Term:
 
     node: str
     loss: str = "squared"
-    quantile: float = 0.5
+    parameter: float = 0.5  # as in USUAL_PARAMETERS
     indexed: bool = False  # the target is one column of class indices, read as one-of-K
 
 
@@ -49,6 +58,12 @@ def squared(f: Value, y: Value) -> tuple[Value, Value]:
 def pinball(f: Value, y: Value, quantile: Value) -> tuple[Value, Value]:
     slope = where(f > y, 1 - quantile, -quantile)
     return slope * (f - y), slope
+
+
+def huber(f: Value, y: Value, delta: Value) -> tuple[Value, Value]:
+    """½(f − y)² up to an error of delta, and a straight line from there."""
+    slope = minimum(maximum(f - y, -delta), delta)
+    return slope * (f - y - 0.5 * slope), slope
 
 
 def binary_cross_entropy(t: Value, y: Value) -> tuple[Value, Value]:
@@ -68,20 +83,49 @@ def poisson(t: Value, y: Value) -> tuple[Value, Value]:
     return mean - y + y * (log(maximum(y, 1e-30)) - t), mean - y
 
 
-def curvature(code: int, slope: Value, y: Value, flat: Value) -> Value:
-    """For a Newton step, given the loss's slope. A loss without a link has the constant `flat`."""
-    if code != Loss.cross_entropy and code != Loss.poisson:
+def gamma(t: Value, y: Value) -> tuple[Value, Value]:
+    """Half the deviance, y/μ − 1 − log(y/μ), of a positive y whose mean μ is e^t."""
+    log_ratio = log(maximum(y, 1e-30)) - t
+    ratio = exponential(log_ratio)[0]
+    return ratio - 1 - log_ratio, 1 - ratio
+
+
+def tweedie(t: Value, y: Value, power: Value) -> tuple[Value, Value]:
+    """Half the deviance of a y whose mean μ is e^t and whose variance goes with μ^power."""
+    low, high = 1 - power, 2 - power  # below and above 0
+    own, pull = exponential(high * t)[0], y * exponential(low * t)[0]
+    saturated = where(y > 0, exp(high * log(maximum(y, 1e-30))), 0) / (low * high)
+    return saturated - pull / low + own / high, own - pull
+
+
+def curvature(code: int, t: Value, y: Value, slope: Value, parameter: Value, flat: Value) -> Value:
+    """For a Newton step, given the loss's slope. A loss that has none gets the constant `flat`."""
+    if code == Loss.huber:  # of the parabola that touches the loss from above
+        return parameter / maximum(maximum(t - y, y - t), parameter)
+    if code == Loss.poisson:
+        second = slope + y
+    elif code == Loss.cross_entropy:
+        second = (slope + y) * (1 - (slope + y))
+    elif code == Loss.gamma:
+        second = 1 - slope
+    elif code == Loss.tweedie:
+        second = exponential((2 - parameter) * t)[0] - (parameter - 1) * slope
+    else:
         return 0 * slope + flat
-    mean = slope + y
-    second = mean if code == Loss.poisson else mean * (1 - mean)
     return maximum(second, maximum(slope, -slope) / LARGEST_STEP) + 1e-12
 
 
-def measure(code: int, f: Value, y: Value, quantile: Value) -> tuple[Value, Value]:
+def measure(code: int, f: Value, y: Value, parameter: Value) -> tuple[Value, Value]:
     if code == Loss.squared:
         return squared(f, y)
     if code == Loss.quantile:
-        return pinball(f, y, quantile)
+        return pinball(f, y, parameter)
+    if code == Loss.huber:
+        return huber(f, y, parameter)
+    if code == Loss.tweedie:
+        return tweedie(f, y, parameter)
+    if code == Loss.gamma:
+        return gamma(f, y)
     if code == Loss.cross_entropy:
         return binary_cross_entropy(f, y)
     if code == Loss.poisson:

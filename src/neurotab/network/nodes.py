@@ -65,10 +65,15 @@ class Input(Node):
 
 @dataclass(frozen=True, eq=False)
 class Dense(Node):
-    """x @ weight + bias, with weight of shape (inputs, units)."""
+    """x @ weight + bias, with weight of shape (inputs, units).
+
+    If `rising`, training holds the weights at 0 or above, so no unit falls as an input rises.
+    """
 
     weight: Array
     bias: Array | None = None
+    _: KW_ONLY
+    rising: bool = False
 
     learned = ("weight", "bias")
 
@@ -204,7 +209,13 @@ class Waves(Curves):
 
 @dataclass(frozen=True, eq=False)
 class Ramps(Curves):
-    """A piecewise-linear embedding. The basis holds the steepness and start of each `ramp`."""
+    """A piecewise-linear embedding. The basis holds the steepness and start of each `ramp`.
+
+    If `rising`, training holds the mix at 0 or above.
+    """
+
+    _: KW_ONLY
+    rising: bool = False
 
     learned = ("mix",)
 
@@ -262,6 +273,11 @@ NODE_TYPES = (
     *(Input, Dense, Scale, Sum, Concat, Take, Dropout, OneHot, Lookup, Waves, Ramps),
     *(Cuts, Levels, Pooled),
 )
+
+
+def floored_field(node: Node) -> str | None:
+    """The node's array that must never be negative."""
+    return node.learned[0] if isinstance(node, Dense | Ramps) and node.rising else None
 
 
 def rule_for(rules: Mapping[type[Node], T], name: str, node: Node, purpose: str) -> T:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from neurotab.network.nodes import Array
+from neurotab.network.nodes import Array, floored_field
 from neurotab.network.updates import Rule
 from neurotab.training.blas import single_threaded_blas
 from neurotab.training.descent import Descent
@@ -64,9 +64,20 @@ def run_lbfgs(
 
     start = trainer.weights[learned].astype(np.float64)
     options |= {"maxiter": max(1, round(descent.epochs)), "gtol": descent.tol}
+    floors = np.full(trainer.layout.size, -np.inf)
+    for (name, field), own in trainer.layout.views(floors).items():
+        if field == floored_field(trainer.start.nodes[name]):
+            own[...] = 0
+    bounds = optimize.Bounds(floors[learned]) if floors.max() == 0 else None
     with single_threaded_blas():
         result = optimize.minimize(
-            evaluate, start, jac=True, method="L-BFGS-B", callback=callback, options=options
+            evaluate,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            callback=callback,
+            options=options,
         )
     trainer.weights[learned] = result.x
     return result

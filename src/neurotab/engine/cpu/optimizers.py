@@ -9,7 +9,7 @@ from neurotab.engine.cpu.products import ZERO, product, transpose
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread, total
 from neurotab.engine.steps import ALIGNMENT
-from neurotab.network.primitives import where
+from neurotab.network.primitives import maximum, where
 from neurotab.network.updates import (
     NEWTON_SCHULZ,
     NEWTON_SCHULZ_ROUNDS,
@@ -59,6 +59,7 @@ def update(
     beta1, beta2 = spread(weights, tick.beta1), spread(weights, tick.beta2)
     epsilon, momentum = spread(weights, tick.epsilon), spread(weights, tick.momentum)
     nesterov = tick.nesterov != 0 or rule == Rule.muon
+    floor = spread(weights, 0 if task.floored else -math.inf)
     norm = step_norm = spread(weights, 0)
     for at in range(0, size, lanes(weights)):
         left = size - at
@@ -81,7 +82,7 @@ def update(
             store_some(gradient, at, change, left)
             step_norm += change * change
         else:
-            store_some(weights, at, moved(weight, change, shrink), left)
+            store_some(weights, at, maximum(moved(weight, change, shrink), floor), left)
     if rule == Rule.muon:
         _orthogonalise(
             gradient, task.inputs, task.width, 1 / (math.sqrt(total(step_norm)) + 1e-18), space

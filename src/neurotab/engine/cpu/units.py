@@ -184,7 +184,7 @@ def dropout(step: Step, slots: Pointer, rows: int, strength: float, key: int) ->
 def loss(step: Step, slots: Pointer, rows: int, softmax: bool) -> None:
     source, wanted, deltas, end = operands(step, slots)
     row_weights, losses = slots + step.inputs * STRIP, slots + step.offset * STRIP
-    quantile = spread(slots, step.value)
+    parameter = spread(slots, step.value)
     for lane in range(0, rows, lanes(slots)):
         # Lanes past the last row repeat it, and must count for nothing.
         weight = where(lane_numbers(slots) < rows - lane, load(row_weights, lane), 0)
@@ -195,7 +195,7 @@ def loss(step: Step, slots: Pointer, rows: int, softmax: bool) -> None:
             if softmax:
                 value, delta = softmax_cross_entropy(load(source, at) - top, load(wanted, at), rest)
             else:
-                value, delta = measure(step.code, load(source, at), load(wanted, at), quantile)
+                value, delta = measure(step.code, load(source, at), load(wanted, at), parameter)
             summed += value
             store(deltas, at, weight * delta)
         store(losses, lane, load(losses, lane) + weight * summed)

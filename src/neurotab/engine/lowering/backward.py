@@ -139,6 +139,7 @@ class Backward:
         first = self.forward.offset(name, node.learned[0])
         size = self.forward.offset(name, "mix") + node.mix.size - first
         fields = self.forward.curve_fields(name, node) | {"source": source, "other": delta}
+        fields["floored"] = bool(nodes.floored_field(node))
         self._task(Op.CURVES_GRADIENT, node, first, size, **fields)
 
     def _dense_tasks(self, name: str, node: nodes.Dense, source: Slot | None, delta: Slot) -> None:
@@ -150,11 +151,13 @@ class Backward:
         if node.bias is not None:  # the weight of an input that is always 1
             ones: Draft = {"source": self.ones, "inputs": 1, "decayed": False}
             self._task(op, node, forward.offset(name, "bias"), width, **fields, **ones)
+        fields["floored"] = node.rising
         if source is None:
             self._task(Op.SPARSE_GRADIENT, node, first, inputs * width, **fields)
             return
         chunk = TASK_INPUTS
-        if self.rule == Rule.muon and name in self.hidden:
+        # Weights that lie on their floor would take up most of an orthogonal step.
+        if self.rule == Rule.muon and name in self.hidden and not node.rising:
             chunk, fields["rule"] = inputs, Rule.muon  # it needs the whole matrix at once
         for start in range(0, inputs, chunk):
             count = min(chunk, inputs - start)

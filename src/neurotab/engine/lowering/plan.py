@@ -111,7 +111,7 @@ def _lower_terms(terms: Sequence[Term], forward: Forward, backward: Backward) ->
         targets += count
         delta = Slot(Block(width))
         fields = {"other": target, "target": delta, "inputs": row_weights, "offset": row_losses}
-        settings = {"width": width, "code": Loss[term.loss], "value": term.quantile}
+        settings = {"width": width, "code": Loss[term.loss], "value": term.parameter}
         if term.loss not in LINKS:
             forward.step(Op.LOSS, source=forward.outputs[term.node], **fields, **settings)
             backward.seed(term.node, delta)

@@ -23,7 +23,7 @@ HEADROOM = 2.0**29  # what the sizes of all slopes, or of all curvatures, add up
 
 SETTINGS = np.dtype(
     [(name, np.int64) for name in ("loss", "softmax", "depth", "bins", "window")]
-    + [(name, np.float64) for name in ("quantile", "flat", "rate", "l2", "noise")]
+    + [(name, np.float64) for name in ("parameter", "flat", "rate", "l2", "noise")]
 )
 
 
@@ -117,7 +117,7 @@ def _derive(
 ) -> float:
     """Weighted slopes and curvatures of some rows. Returns their summed loss."""
     (nets, targets, weights), (start, stop, stride, outputs) = given, span
-    quantile, flat, summed = spread(nets, rule.quantile), spread(nets, rule.flat), 0.0
+    parameter, flat, summed = spread(nets, rule.parameter), spread(nets, rule.flat), 0.0
     for block in range(start, stop, 1024):  # float32 sums stay short
         loss = spread(nets, 0)
         for row in range(block, min(block + 1024, stop), lanes(nets)):
@@ -133,10 +133,11 @@ def _derive(
                 if rule.softmax:
                     value, slope = softmax_cross_entropy(net - top, y, rest)
                 else:
-                    value, slope = measure(rule.loss, net, y, quantile)
+                    value, slope = measure(rule.loss, net, y, parameter)
                 loss += weight * value
                 store(slopes, at, weight * slope)
-                store(curvatures, at, weight * curvature(rule.loss, slope, y, flat))
+                second = curvature(rule.loss, net, y, slope, parameter, flat)
+                store(curvatures, at, weight * second)
         summed += total(loss)
     return summed
 
