@@ -64,6 +64,7 @@ class NetParameters:
     tol: float | str = "auto"
     restarts: int = 1
     dtype: str = "auto"
+    mixed_precision: bool = False
 
     def settled(self) -> Self:
         """A checked copy, with each "auto" that does not depend on the data filled in."""
@@ -110,6 +111,7 @@ class NetParameters:
             "screen",
             "early_stopping",
             "shuffle",
+            "mixed_precision",
         ):
             require_choice(name, getattr(self, name), (True, False))
         for name in ("dropout", "unknown_rate"):
