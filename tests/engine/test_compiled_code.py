@@ -16,7 +16,8 @@ import pytest
 from neurotab import __file__ as package_file
 from neurotab.engine.cpu import compiler, tickets, walk
 from neurotab.engine.cpu.memory import pointer_to
-from neurotab.engine.cpu.vectors import FEATURES, OPTIONS
+from neurotab.engine.cpu.vectors import FEATURES
+from neurotab.engine.pipeline import OPTIONS, Pipeline
 
 PREDICT = """
 import numpy as np
@@ -71,7 +72,8 @@ def test_tiles_at_the_register_widths_of_other_processors(name, features, layout
 def test_float32_code_has_no_float64_vectors():
     """Scalar settings are float64, but nothing that runs over rows or weights may be."""
     signature = compiler._signature("train", np.dtype(np.float32))
-    code = numba.njit(signature, **OPTIONS)(walk.train).inspect_llvm(signature.args)
+    code = numba.njit(signature, pipeline_class=Pipeline, **OPTIONS)(walk.train)
+    code = code.inspect_llvm(signature.args)
     assert re.search(r"fmul contract <\d+ x float>", code)
     assert not re.search(r"(fadd|fsub|fmul|fdiv|fpext)[^\n]*<\d+ x double>", code)
     assert not re.search(r"call [^\n]*@(llvm\.)?(exp|log|cos|sin)f?[.(]", code)

@@ -1,7 +1,7 @@
 """Keeps a function's machine code in one file, named by content and guarded by a checksum.
 
 Numba's own cache runs whatever bytes it finds, needs a folder that it can write even to read, and
-is tied to the path of the installation. This file holds all our use of its private interface.
+is tied to the path of the installation. This uses its private interface.
 """
 
 import hashlib
@@ -34,7 +34,7 @@ def cache_folder() -> Path:
 def _sources() -> str:
     """A digest of every file whose formulas or constants can end up in machine code."""
     package, digest = Path(__file__).parents[1], hashlib.sha256(Path(__file__).read_bytes())
-    for pattern in ("engine/cpu/**/*.py", "engine/steps.py", "network/*.py"):
+    for pattern in ("engine/cpu/**/*.py", "engine/pipeline.py", "engine/steps.py", "network/*.py"):
         for source in sorted(package.glob(pattern)):
             digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -1,8 +1,10 @@
 """Compiles an entry point once for each precision, and keeps it in the user's cache folder."""
 
+import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,7 +14,7 @@ from numba import types
 
 from neurotab.engine.code_cache import CachedCode
 from neurotab.engine.cpu import walk
-from neurotab.engine.cpu.vectors import OPTIONS
+from neurotab.engine.pipeline import OPTIONS, Pipeline
 from neurotab.engine.steps import STEP, TICK
 from neurotab.errors import NeurotabError
 
@@ -53,13 +55,14 @@ def _signature(name: str, dtype: np.dtype[Any]) -> Any:
 
 
 def _compile(function: Callable[..., Any], signature: Any, label: str) -> Callable[..., Any]:
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=Pipeline, **OPTIONS)(function)
     code = CachedCode(dispatcher, signature, label)
     if not code.load():
         with code.locked():
             if not code.load():  # which another process may have saved meanwhile
                 _tell(f"compiling {label} code for this processor, to keep for later runs.")
-                dispatcher.compile(signature)
+                with _without_collection():
+                    dispatcher.compile(signature)
                 try:
                     code.save()
                 except NeurotabError as problem:
@@ -67,6 +70,18 @@ def _compile(function: Callable[..., Any], signature: Any, label: str) -> Callab
                     _tell(f"No cache folder is writable: set NEUROTAB_CACHE. {problem}")
     dispatcher.disable_compile()
     return dispatcher  # type: ignore[no-any-return]
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Compiling makes millions of objects, and searching them for garbage adds a fifth to it."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _tell(message: str) -> None:

@@ -14,12 +14,11 @@ from numba.extending import (
     intrinsic,
     lower_builtin,
     models,
-    overload,
-    register_jitable,
     register_model,
     type_callable,
 )
 
+from neurotab.engine.pipeline import register
 from neurotab.network import primitives
 
 Pointer: TypeAlias = Any
@@ -34,18 +33,17 @@ REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else
 REGISTERS = 16 if "+sse2" in FEATURES and REGISTER_BYTES < 64 else 32
 
 INT32 = ir.IntType(32)
-OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Let compiled code call a function."""
-    register_jitable(**OPTIONS)(function)
+    register(function, "noinline")
     return function
 
 
 def inlined(function: Function) -> Function:
     """Like `kernel`, for a function that belongs inside its caller's loop."""
-    register_jitable(forceinline=True, **OPTIONS)(function)
+    register(function, "alwaysinline")
     return function
 
 
@@ -183,15 +181,14 @@ def total(_: Any, vector: Any) -> Any:
     return vector.real(vector), generate
 
 
-@instruction
-def _offset(_: Any, pointer: Any, count: Any) -> Any:
-    return pointer(pointer, types.intp), lambda c, b, s, a: b.gep(a[0], [a[1]], inbounds=True)
+def _offset_type(pointer: Any, count: Any) -> Any:
+    return pointer if isinstance(pointer, types.CPointer) else None
 
 
-def _pointer_plus(pointer: Any, count: Any) -> Any:
-    if isinstance(pointer, types.CPointer):
-        return lambda pointer, count: _offset(pointer, count)
-    return None
+def _offset(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    count = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(args[0], [count], inbounds=True)
 
 
-overload(operator.add, jit_options={"forceinline": True, **OPTIONS}, strict=False)(_pointer_plus)
+type_callable(operator.add)(lambda _: _offset_type)
+lower_builtin(operator.add, types.CPointer, types.Integer)(_offset)
