@@ -63,6 +63,10 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         """Learn from `rows`. The `validation` rows, if given, may only decide when to stop."""
         raise NotImplementedError
 
+    def refitting(self, problem: Problem, rows: Array, scope: Scope) -> Fitting:
+        """A `Fitted.refit`, once the learner's parameters hold what the held-out rows chose."""
+        return self.fitting(problem, rows, None, scope)
+
     def networks(self) -> list["Learner"]:
         """The networks that a fit is expected to train, checked, with repeats."""
         raise NotImplementedError

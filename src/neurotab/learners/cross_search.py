@@ -23,12 +23,11 @@ from neurotab.learners.combining import side_by_side
 from neurotab.learners.features.derived import Fold, outputs_of
 from neurotab.learners.features.screening import ranked_columns
 from neurotab.learners.jobs import Asks, Scope, together
-from neurotab.learners.trees.trees import Trees
-from neurotab.network.nodes import Array
+from neurotab.learners.trees.trees import MOST_OUTPUTS, Trees
+from neurotab.network.nodes import EXACT_CODES, Array
 
 QUICK = Trees(4, 60, learning_rate=0.3, patience=8, bins=32, screen=True)
 FEWEST_ROWS, MOST_ROWS = 1_000, 200_000
-MOST_OUTPUTS = 32
 MOST_COLUMNS = 32  # of numbers, and of categories
 COARSE_BINS, FINE_BINS = 8, 48
 BLOCKS = 10
@@ -37,7 +36,6 @@ SHORT_LIST = 30
 MOST_CROSSES = 8
 LEAST_Z = 4.5  # above the largest by chance among thousands of pairs
 LEAST_SHARE = 0.002  # of the residual's variance
-EXACT_CODES = 2**24  # float32 holds whole numbers up to here
 
 
 def with_crosses(problem: Problem, rows: Array, scope: Scope) -> Asks[Problem]:
@@ -79,7 +77,7 @@ def _factors(problem: Problem, rows: Array, fold: Fold) -> Iterator[Cross]:
     layout, matrix, timed = problem.layout, problem.store.matrix, problem.policy.times is not None
     plain = np.arange(layout.numbers + layout.flags)
     plain = ranked_columns(problem, fold)[0] if len(plain) > MOST_COLUMNS else plain
-    levels = sorted(enumerate(layout.levels, layout.numbers + layout.flags), key=lambda c: -c[1])
+    levels = sorted(layout.code_levels.items(), key=lambda c: -c[1])
     yield from (code_factor(layout, column, count) for column, count in levels[:MOST_COLUMNS])
     for column in plain[:MOST_COLUMNS].tolist():
         part = layout.parts[column]

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -13,10 +12,9 @@ from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
 from neurotab.learners.base import Fitted, Fitting, Learner, Member, OutOfFold
 from neurotab.learners.combining import add_affine
+from neurotab.learners.features.categories import ONE_HOT_LIMIT, add_categories
 from neurotab.learners.features.derived import Derived, Fold, outputs_of, with_derived
 from neurotab.learners.features.screening import ranked_columns
-from neurotab.learners.features.statistics import level_statistics
-from neurotab.learners.features.words import word_features
 from neurotab.learners.jobs import Job, Scope, Trained
 from neurotab.model.model import ROWS, new_graph
 from neurotab.network import nodes
@@ -29,7 +27,6 @@ from neurotab.training.watch import Watch
 SAMPLE_ROWS = 20_000
 MOST_DIMENSIONS = 600  # the lesser of rows and columns; past it, the columns are screened
 JUDGED_ROWS = 2_000  # on which the penalty is chosen
-ONE_HOT_LIMIT = 12
 PENALTIES = np.geomspace(1e-9, 100, 34)  # for each row, on standardised columns
 CERTAIN = 5.0  # the t statistic from which a coefficient is followed beyond the training range
 FAR_RANGES = 10.0  # for this many times its length
@@ -59,11 +56,7 @@ class Ridge(Learner):
             return None
         member = Member(scope.path, result.history, result.seconds, (result.history.loss,))
         oof = None if validation is None else OutOfFold(validation, result.scores)
-        return Fitted(result.graph, oof, [member], partial(_refit, self))
-
-
-def _refit(ridge: Ridge, problem: Problem, rows: Array, scope: Scope) -> Fitting:
-    return ridge.fitting(problem, rows, None, scope)
+        return Fitted(result.graph, oof, [member], self.refitting)
 
 
 class RidgeJob(Job):
@@ -136,20 +129,11 @@ def _inputs(problem: Problem, fold: Fold, rows: int) -> tuple[Graph, list[Derive
         plain = np.sort(ranked_columns(problem, fold)[0])
     if len(plain):
         parts.append(graph.add("numbers", nodes.Take((ROWS,), tuple(plain.tolist()))))
-    levels = dict(enumerate(layout.levels, layout.numbers + layout.flags))
-    limit = (
-        ONE_HOT_LIMIT
-        if sum(min(n, ONE_HOT_LIMIT) for n in levels.values()) < MOST_DIMENSIONS
-        else 0
+    marks = sum(min(count, ONE_HOT_LIMIT) for count in layout.levels)
+    categories, inputs = add_categories(
+        graph, problem, fold, ONE_HOT_LIMIT * (marks < MOST_DIMENSIONS)
     )
-    if few := {column: count for column, count in levels.items() if count <= limit}:
-        codes = graph.add("marked_codes", nodes.Take((ROWS,), tuple(few)))
-        parts.append(graph.add("one_hot", nodes.OneHot((codes,), tuple(few.values()), 1)))
-    many = {column: count for column, count in levels.items() if count > limit}
-    inputs = [level_statistics(problem, fold, many)] if many else []
-    inputs += [word_features(problem, fold)] if layout.words else []
-    parts += [each.add_input(graph) for each in inputs]
-    graph.outputs = (graph.add("columns", nodes.Concat(tuple(parts))),)
+    graph.outputs = (graph.add("columns", nodes.Concat((*parts, *categories))),)
     return graph, inputs
 
 

@@ -15,7 +15,7 @@ from neurotab.learners.features.screening import WIDE
 from neurotab.learners.linear import Ridge
 from neurotab.learners.net.net import Net
 from neurotab.learners.stacking import Stacking
-from neurotab.learners.trees.trees import Trees
+from neurotab.learners.trees.trees import MOST_OUTPUTS, Trees
 from neurotab.model.objective import Poisson, Squared
 from neurotab.network.nodes import Array
 
@@ -89,7 +89,6 @@ PRESETS: dict[str, dict[str, Recipe]] = {
 }
 BASE_ROWS = 8_000
 BASE_NUMBERS = 100
-MOST_OUTPUTS = 32  # of trees and ridges, which hold every output for every row
 SKEWED = 2.0  # the skewness from which a target that is never negative gets a log link
 SAMPLE_ROWS = 100_000
 

@@ -14,6 +14,7 @@ Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
 
 CURVE_OUTPUTS = 4
+EXACT_CODES = 2**24  # float32 holds whole numbers up to here
 
 
 def _require(condition: bool, problem: str) -> None:
@@ -233,7 +234,9 @@ class Cuts(Node):
 
     def _width(self, inputs: int) -> int:
         _require(self.counts.ndim == 1, "its counts must be a flat list")
-        _require(_are_whole(self.counts, 1, 2**24), "its counts must be positive whole numbers")
+        _require(
+            _are_whole(self.counts, 1, EXACT_CODES), "its counts must be positive whole numbers"
+        )
         _require_shape("units", self.units, (int(self.counts.sum(dtype=float)), 3))
         _require(_are_whole(self.units[:, 0], 0, inputs), "it cuts a unit that its source lacks")
         return len(self.counts)

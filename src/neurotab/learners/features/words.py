@@ -15,12 +15,11 @@ from neurotab.learners.features.derived import Derived, Fold, derived, once, out
 from neurotab.model.model import ROWS, new_graph
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
-from neurotab.network.nodes import Array
+from neurotab.network.nodes import EXACT_CODES, Array
 from neurotab.tables.encoding.words import FEWEST_ROWS
 from neurotab.training.blas import single_threaded_blas
 
 MOST_ROWS = 100_000
-EXACT_CODES = 2**24  # float32 holds whole numbers up to here
 COMPONENT_ROWS = 10_000
 COMPONENTS = 32
 PAIR_WEIGHT = 0.7

@@ -39,7 +39,7 @@ def add_inputs(
     first_code = layout.numbers + layout.flags
     columns = screened_columns(problem, fold) if net.screen else np.arange(first_code)
     numbers, flags = columns[columns < layout.numbers], columns[columns >= layout.numbers]
-    levels = dict(enumerate(layout.levels, first_code))
+    levels = layout.code_levels
     # A linear model gets a coefficient for each level, as in statistics.
     limit = net.one_hot_limit if net.hidden else max(net.one_hot_limit, 200)
     few = {column: count for column, count in levels.items() if count <= limit}

@@ -1,7 +1,6 @@
 """One feed-forward network."""
 
 from dataclasses import replace
-from functools import partial
 
 from neurotab.data.problem import Problem
 from neurotab.learners.base import FEWEST_ROWS_TO_STOP, Fitted, Fitting, Learner, Member, OutOfFold
@@ -49,14 +48,10 @@ class Net(NetParameters, Learner):
             share = best.history.best_epoch / best.history.epochs[-1] if best.history.epochs else 1
             steps = round(share * int(net.min_steps))
             net = replace(net, epochs=best.history.best_epoch, min_steps=min(steps, 100))
-        refit = partial(_refit, replace(net, early_stopping=False))
+        refit = replace(net, early_stopping=False).refitting
         return Fitted(
             best.graph,
             None if validation is None else OutOfFold(validation, best.scores),
             [member],
             refit,
         )
-
-
-def _refit(net: Net, problem: Problem, rows: Array, scope: Scope) -> Fitting:
-    return net.fitting(problem, rows, None, scope)

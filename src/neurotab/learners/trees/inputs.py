@@ -4,17 +4,15 @@ import numpy as np
 
 from neurotab.data.problem import Problem
 from neurotab.engine.predictor import Predictor
+from neurotab.learners.features.categories import add_categories
 from neurotab.learners.features.derived import Derived, Fold
 from neurotab.learners.features.screening import screened_columns
-from neurotab.learners.features.statistics import cross_statistics, level_statistics
-from neurotab.learners.features.words import word_features
 from neurotab.model.model import ROWS, new_graph
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
 from neurotab.tables.encoding.layout import CLIP
 
-ONE_HOT_LIMIT = 12
 EDGE_ROWS = 8_000
 CHUNK_VALUES = 1 << 20
 
@@ -34,17 +32,8 @@ def tree_inputs(
         values = graph.add("with_gaps", nodes.Take((ROWS,), gappy))
         gaps = graph.add("gaps", nodes.Take((ROWS,), tuple(flags[column] for column in gappy)))
         parts.append(graph.add("gaps_lowest", nodes.Sum((values, gaps), (1, -2 * CLIP))))
-    levels = dict(enumerate(layout.levels, layout.numbers + layout.flags))
-    if few := {column: count for column, count in levels.items() if count <= ONE_HOT_LIMIT}:
-        codes = graph.add("marked_codes", nodes.Take((ROWS,), tuple(few)))
-        sizes = tuple(1 if count == 2 else count for count in few.values())
-        parts.append(graph.add("one_hot", nodes.OneHot((codes,), sizes, 1)))
-    many = {column: count for column, count in levels.items() if count > ONE_HOT_LIMIT}
-    inputs = [level_statistics(problem, fold, many)] if many else []
-    inputs += [cross_statistics(problem, fold)] if crosses and problem.crosses else []
-    inputs += [word_features(problem, fold)] if layout.words else []
-    parts += [each.add_input(graph) for each in inputs]
-    graph.outputs = (graph.add("columns", nodes.Concat(tuple(parts))),)
+    categories, inputs = add_categories(graph, problem, fold, crosses=crosses, one_of_two=True)
+    graph.outputs = (graph.add("columns", nodes.Concat((*parts, *categories))),)
     return graph, inputs
 
 

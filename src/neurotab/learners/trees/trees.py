@@ -1,7 +1,6 @@
 """`Trees`."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 
 from neurotab.checks import require_choice, require_number
 from neurotab.data.problem import Problem
@@ -13,6 +12,7 @@ from neurotab.learners.trees.job import TreesJob
 from neurotab.model.objective import objective_for
 from neurotab.network.nodes import Array
 
+MOST_OUTPUTS = 32  # for which trees are used unasked: they hold every output for every row
 UNCHECKED_ROUNDS = 100  # the most, where there are too few rows to hold any out
 
 
@@ -75,8 +75,4 @@ class Trees(Learner):
         member = Member(scope.path, history, result.seconds, (history.loss,))
         again = replace(self, rounds=int(history.best_epoch), early_stopping=False)
         oof = None if validation is None else OutOfFold(validation, result.scores)
-        return Fitted(result.graph, oof, [member], partial(_refit, again))
-
-
-def _refit(trees: Trees, problem: Problem, rows: Array, scope: Scope) -> Fitting:
-    return trees.fitting(problem, rows, None, scope)
+        return Fitted(result.graph, oof, [member], again.refitting)

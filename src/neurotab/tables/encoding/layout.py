@@ -38,6 +38,11 @@ class Layout:
         return self.first_word + sum(slots for slots, _ in self.words)
 
     @property
+    def code_levels(self) -> dict[int, int]:
+        """For each column of codes, by its place, the number of levels."""
+        return dict(enumerate(self.levels, self.numbers + self.flags))
+
+    @property
     def gap_flags(self) -> dict[int, int]:
         """For each number that had gaps in training, where its flag is."""
         places = enumerate(zip(self.sources, self.parts, strict=True))

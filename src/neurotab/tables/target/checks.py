@@ -1,6 +1,7 @@
 """Cheap looks at the target before training: its task, its gaps, and signs of trouble."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,14 +44,11 @@ def target_gaps(y: Any) -> NDArray[np.bool_]:
 def target_marker_problems(y: Any) -> list[str]:
     """A message per regression target whose lowest or highest value looks like a gap marker."""
     messages = []
-    for column in target_columns(y)[0]:
-        if isinstance(column.cells, Text):
-            continue
-        values = column.cells[~column.gaps()].astype(np.float64)
+    for name, values in _number_columns(y):
         for extreme in _far_repeated_extremes(values):
             marker, rest = label_of(extreme), values[values != extreme]
             messages.append(
-                f"The target {quoted(column.name)} is {marker} in "
+                f"The target {quoted(name)} is {marker} in "
                 f"{counted(len(values) - len(rest), 'row')}, far from its other values "
                 f"({rest.min():.6g} to {rest.max():.6g}): pass --missing={marker} (missing=) if "
                 "that marks a gap, or --keep-outliers (keep_outliers=True) if it is real."
@@ -61,10 +59,7 @@ def target_marker_problems(y: Any) -> list[str]:
 def heavy_tail_notes(y: Any) -> list[str]:
     """A message per regression target in which a few rows hold most of the variance."""
     messages = []
-    for column in target_columns(y)[0]:
-        if isinstance(column.cells, Text):
-            continue
-        values = column.cells[~column.gaps()].astype(np.float64)
+    for name, values in _number_columns(y):
         few = max(min(5, len(values) // 50), len(values) // 1000)
         if not few or not (size := np.abs(values).max()):
             continue
@@ -73,11 +68,17 @@ def heavy_tail_notes(y: Any) -> list[str]:
         if largest[-1] > squares.sum() / 2:
             rows = int(largest.searchsorted(squares.sum() / 2, "right")) + 1
             messages.append(
-                f"The target {quoted(column.name)} has {largest[rows - 1] / squares.sum():.0%} of "
+                f"The target {quoted(name)} has {largest[rows - 1] / squares.sum():.0%} of "
                 f"its variance in {counted(rows, 'row')} (up to {values[squares.argmax()]:.6g}), "
                 "so the fit and its score rest on those: check them, or try --loss quantile."
             )
     return messages
+
+
+def _number_columns(y: Any) -> Iterator[tuple[str, Floats]]:
+    for column in target_columns(y)[0]:
+        if not isinstance(column.cells, Text):
+            yield column.name, column.cells[~column.gaps()].astype(np.float64)
 
 
 def _far_repeated_extremes(values: Floats) -> list[float]:
