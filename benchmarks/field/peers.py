@@ -67,8 +67,8 @@ class TextFeatures(BaseEstimator):
 class LightBag(BaseEstimator):
     """Five LightGBM models with sound settings, each stopped on its own fold, averaged."""
 
-    def __init__(self, regression: bool) -> None:
-        self.regression = regression
+    def __init__(self, regression: bool, settings: dict | None = None) -> None:
+        self.regression, self.settings = regression, settings
 
     def coded(self, x: pd.DataFrame) -> pd.DataFrame:
         known = {
@@ -77,7 +77,7 @@ class LightBag(BaseEstimator):
         }
         return x.assign(**known).set_axis([f"c{i}" for i in range(x.shape[1])], axis=1)
 
-    def fit(self, x: pd.DataFrame, y: pd.Series) -> "LightBag":
+    def fit(self, x: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> "LightBag":
         import lightgbm
 
         self.levels_ = {name: sorted(set(x[name])) for name in x.select_dtypes(exclude="number")}
@@ -89,9 +89,13 @@ class LightBag(BaseEstimator):
                 n_estimators=1500, learning_rate=0.08, num_leaves=24 if len(x) < 20_000 else 64,
                 colsample_bytree=0.6, min_child_samples=10, reg_lambda=3, cat_smooth=20,
                 min_data_per_group=30, max_cat_to_onehot=12, n_jobs=1, verbose=-1,
+                **(self.settings or {}),
             )  # fmt: skip
             stop = lightgbm.early_stopping(30, verbose=False)
-            member.fit(x.iloc[a], y.iloc[a], eval_set=[(x.iloc[b], y.iloc[b])], callbacks=[stop])
+            own = {"eval_set": [(x.iloc[b], y.iloc[b])], "callbacks": [stop]}
+            if sample_weight is not None:
+                own |= {"sample_weight": sample_weight[a], "eval_sample_weight": [sample_weight[b]]}
+            member.fit(x.iloc[a], y.iloc[a], **own)
             self.members_.append(member)
         self.classes_ = np.unique(y)
         return self
@@ -103,11 +107,12 @@ class LightBag(BaseEstimator):
         return np.mean([member.predict_proba(self.coded(x)) for member in self.members_], axis=0)
 
 
-def build_peer(name: str, split: FieldSplit) -> Any:
+def build_peer(name: str, split: FieldSplit, **settings: Any) -> Any:
+    """`settings` go to LightGBM."""
     regression = split.task == "regression"
     features = FunctionTransformer(for_trees), TextFeatures(split.text, regression)
     if name == "lightgbm_bagged":
-        return make_pipeline(*features, LightBag(regression))
+        return make_pipeline(*features, LightBag(regression, settings))
     import catboost
 
     words = for_trees(split.x_train[:9]).select_dtypes(exclude="number")

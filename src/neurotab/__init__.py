@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from neurotab.learners.boosting import Boosting as Boosting
     from neurotab.learners.linear import Ridge as Ridge
     from neurotab.learners.net.net import Net as Net
+    from neurotab.learners.presets import preset as preset
     from neurotab.learners.stacking import Stacking as Stacking
     from neurotab.learners.trees.trees import Trees as Trees
     from neurotab.tables import TableFile as TableFile
@@ -36,6 +37,7 @@ _HOMES = {
     "TableRegressor": "estimators.table",
     "Trees": "learners.trees.trees",
     "load": "estimators.table",
+    "preset": "learners.presets",
     "read_table": "tables",
 }
 __all__ = list(_HOMES)

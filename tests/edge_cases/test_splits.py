@@ -93,7 +93,7 @@ def test_a_validation_table_stops_and_scores_but_is_not_learnt_from(regressor, t
         ({"cv": [(range(200), range(100, 300))]}, {}, "a row on both sides"),
         ({"cv": GroupKFold(3)}, {}, "cannot split"),
         ({"cv": 1}, {}, "at least 2"),
-        ({"cv": 3, "time": "a"}, {}, "not both"),
+        ({"cv": [([0, 1], [2])], "time": "a"}, {}, "not both"),
         ({"time": "colour"}, {}, "cannot order"),
         ({}, {"groups": np.zeros(300)}, "one group"),
         ({}, {"groups": GROUPS[1:]}, "300 rows"),

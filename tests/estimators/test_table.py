@@ -64,6 +64,7 @@ def test_out_of_fold_predictions_give_the_score_and_stay_out_of_the_file(tmp_pat
     model = TableClassifier(BAG).fit(X, LABELS, weights)
     shares, judge = model.oof_predictions_[used], {"sample_weight": weights[used]}
     assert np.isnan(model.oof_predictions_[~used]).all()
+    second = LABELS[used] == model.classes_[1]
     assert model.cv_score_ == pytest.approx(
         {
             "log_loss": metrics.log_loss(LABELS[used], shares, **judge),
@@ -71,6 +72,8 @@ def test_out_of_fold_predictions_give_the_score_and_stay_out_of_the_file(tmp_pat
                 model.classes_[shares.argmax(1)] == LABELS[used], None, weights[used]
             ),
             "auc": metrics.roc_auc_score(LABELS[used], shares[:, 1], **judge),
+            "average_precision": metrics.average_precision_score(second, shares[:, 1], **judge),
+            "brier": metrics.brier_score_loss(second, shares[:, 1], **judge),
         },
         rel=1e-5,
     )
@@ -133,7 +136,7 @@ def test_a_column_that_gives_the_target_away_is_named():
     ("model", "y", "message"),
     [
         (TableRegressor("quick"), Y, "'fast', 'default', 'best'"),
-        (TableRegressor(SMALL, loss="huber"), Y, "not squared, poisson"),
+        (TableRegressor(SMALL, loss="hinge"), Y, "not one of squared, huber"),
         (TableRegressor(SMALL, loss="poisson"), Y, "never be negative"),
         (TableRegressor(SMALL, time_limit=0), Y, "time_limit"),
         (TableRegressor(SMALL), Y[1:], "400 rows and 399"),

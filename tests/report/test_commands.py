@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from neurotab.cli.app import run
-from neurotab.report.contributions import top_contributions
+from neurotab.report.contributions import reasons
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_export_writes_what_to_onnx_does(model, tmp_path):
 
 def test_predict_adds_each_row_s_reasons(model, planted):
     assert run(["predict", "model.ntab", "rows.csv", "--explain", "-o", "out.parquet"]) == 0
-    expected = top_contributions(model.model_, planted[0][:60])
+    expected = reasons(model.model_, planted[0][:60])
     assert pl.read_parquet("out.parquet").drop("prediction").equals(expected)
 
 

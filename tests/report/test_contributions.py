@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.feature_selection import SelectFromModel
 
-from neurotab import Bagging, Boosting, Net, NeurotabError, Stacking
+from neurotab import Bagging, Boosting, Net, NeurotabError, Stacking, Trees, load
 from neurotab import TableClassifier as Classifier
 from neurotab import TableRegressor as Regressor
-from neurotab.report.contributions import top_contributions
+from neurotab.report.contributions import reasons
 
 pytestmark = pytest.mark.filterwarnings("error:The contributions")
 
@@ -33,20 +34,47 @@ def test_contributions_are_the_planted_effects(planted, fitted):
     found = fitted("regression").explain(frame[:400])
     assert found.columns == frame.columns
     table = found.to_frame()
-    for name, part in parts.items():  # up to the typical row's own part
+    for name, part in parts.items():  # up to the average row's own part
         assert np.std(table[name].to_numpy() - part[:400]) < 0.2 * part.std()
     assert table["noise"].abs().mean() < 0.05 and table["idle"].abs().mean() < 0.05
     assert (table["constant"] == 0).all()
 
 
-def test_the_typical_row_has_medians_and_the_commonest_levels(planted):
-    frame, signal = planted[0].drop("day"), planted[1]
-    model = Regressor(SMALL).fit(frame, signal)
-    typical = frame.select(
-        pl.col(pl.Float64).fill_nan(None).median(), pl.col(pl.String, pl.Boolean).mode().first()
-    )
-    np.testing.assert_allclose(model.explain(frame[:3]).typical, model.predict(typical)[0], 1e-5)
-    np.testing.assert_allclose(model.explain(typical).contributions, 0, atol=1e-5)
+@pytest.mark.parametrize("learner", [replace(SMALL, epochs=40), Trees(3), "fast"], ids=str)
+def test_contributions_are_measured_from_the_average_training_row(learner):
+    random = np.random.default_rng(0)
+    monthly, debt = random.random(2000) < 0.75, random.exponential(size=2000)
+    frame = pl.DataFrame({"plan": np.where(monthly, "monthly", "yearly"), "debt": debt})
+    y = 4 * monthly + np.minimum(debt, 3) + random.normal(0, 0.1, 2000)
+    found = Regressor(learner).fit(frame, y).explain(frame)
+    np.testing.assert_allclose(found.contributions[:, 0], np.where(monthly, 1, -3), atol=0.4)
+    np.testing.assert_allclose(found.contributions.mean(axis=0), 0, atol=0.2)
+    np.testing.assert_allclose(found.typical, y.mean(), atol=0.2)
+
+
+def test_the_background_has_each_column_s_spread_and_no_training_row():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1000, 1)) + random.normal(0, 0.01, (1000, 6))
+    model = Regressor(Net(hidden=())).fit(rows, rows[:, 0]).model_
+    background, encoded = model.background, model.encode(rows)
+    np.testing.assert_allclose(background.mean(axis=0), encoded.mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(background.std(axis=0), encoded.std(axis=0), 0.01)
+    assert np.abs(background[:, None] - encoded).max(axis=2).min() > 0.1
+
+
+def test_feature_importances_select_the_columns_that_matter(tmp_path):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1000, 6))
+    y = 3 * rows[:, 1] + 2 * (rows[:, 4] > 0) + random.normal(0, 0.1, 1000)
+    assert not hasattr(Regressor(), "feature_importances_")
+    selector = SelectFromModel(Regressor("fast")).fit(rows, y)
+    assert selector.get_support(indices=True).tolist() == [1, 4]
+    shares = selector.estimator_.feature_importances_
+    np.testing.assert_allclose(shares, [0, 0.75, 0, 0, 0.25, 0], atol=0.04)
+    selector.estimator_.save(tmp_path / "m.ntab")
+    np.testing.assert_array_equal(load(tmp_path / "m.ntab").feature_importances_, shares)
+    linear = Regressor(Net(hidden=())).fit(sparse.csr_matrix(rows), rows @ [0, 3, 0, 0, 1, 0])
+    np.testing.assert_allclose(linear.feature_importances_, [0, 0.75, 0, 0, 0.25, 0], atol=0.02)
 
 
 @pytest.mark.parametrize("task", ["regression", "outputs", "binary", "multiclass", "multilabel"])
@@ -87,20 +115,36 @@ def test_contributions_add_up_for_any_learner(learner, planted):
 def test_a_linear_model_s_contributions_are_its_terms(form):
     rows = np.random.default_rng(0).normal(size=(200, 3)) * [1, 10, 100]
     model = Regressor(Net(hidden=())).fit(form(rows), rows @ [2, -0.5, 0])
-    origin = np.median(rows, axis=0) if form is np.asarray else 0
-    expected = (rows - origin) * [2, -0.5, 0]
+    expected = (rows - rows.mean(axis=0)) * [2, -0.5, 0]
     np.testing.assert_allclose(model.explain(form(rows)).contributions, expected, atol=1e-2)
 
 
-def test_top_contributions_name_each_row_s_largest(planted, fitted):
-    rows, model = planted[0][:20], fitted("regression")
-    top, full = top_contributions(model.model_, rows), model.explain(rows).to_frame()
-    assert top.columns[:3] == ["reason_1", "contribution_1", "reason_2"] and top.shape == (20, 6)
-    for row, shares in zip(top.rows(), full.rows(named=True), strict=True):
-        names = sorted(shares, key=lambda name: -abs(shares[name]))[:3]
-        assert row == tuple(value for name in names for value in (name, shares[name]))
-    several = top_contributions(fitted("outputs").model_, rows[:0], 1)
-    assert several.columns[::2] == ["reason_1_big", "reason_1_held"] and not len(several)
+@pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
+def test_reasons_push_towards_the_prediction_and_show_the_row_s_value(task, planted, fitted):
+    rows, model = planted[0][:40], fitted(task)
+    table = reasons(model.model_, rows)
+    assert table.columns[:4] == ["reason_1", "value_1", "contribution_1", "reason_2"]
+    for index, (given, outcome) in enumerate(zip(table.rows(), model.predict(rows), strict=True)):
+        found = model.explain(rows, None if task == "regression" else outcome)
+        side = np.sign(found.value - found.typical)[index] if task == "regression" else 1
+        pushes = dict(zip(found.columns, side * found.contributions[index], strict=True))
+        names = [name for name in sorted(pushes, key=pushes.get)[:-4:-1] if pushes[name] > 0]
+        assert [name for name in given[::3] if name] == names
+        assert given[2] == pytest.approx(side * pushes[names[0]])
+        cell = rows[index, names[0]]
+        if isinstance(cell, float):
+            assert float(given[1] or "nan") == pytest.approx(cell, nan_ok=True)
+        elif isinstance(cell, str):
+            assert given[1] == cell
+
+
+def test_several_targets_each_have_their_reasons(planted, fitted):
+    several = reasons(fitted("outputs").model_, planted[0][:0], 1)
+    assert several.columns[::3] == ["reason_1_big", "reason_1_held"] and not len(several)
+    model, rows = fitted("multilabel"), planted[0][:40]
+    sizes = model.explain(rows, 0).contributions * (2 * model.predict(rows)[:, :1].astype(int) - 1)
+    first = reasons(model.model_, rows, 1).to_series(2).fill_null(0)
+    np.testing.assert_allclose(first, sizes.max(axis=1))
 
 
 def test_contributions_load_neither_scikit_learn_nor_matplotlib():

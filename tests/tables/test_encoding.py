@@ -262,7 +262,7 @@ def test_column_names_are_tidy_and_unique():
 
 def test_time_order():
     X = {"when": ["13/1/2024", "2/2/2023", "1/1/2024"], "n": [1, None, 3], "word": list("abc")}
-    assert np.argsort(time_order(X, "when")).tolist() == [1, 2, 0]
+    assert np.argsort(time_order(X, "when")[0]).tolist() == [1, 2, 0]
     for column, message in (("n", r"1 gap \(row 1"), ("word", "holds text")):
         with pytest.raises(NeurotabError, match=message):
             time_order(X, column)

@@ -21,6 +21,7 @@ from neurotab.cli.fit import fit
 from neurotab.cli.inspect import inspect
 from neurotab.cli.predict import predict
 from neurotab.cli.report import report
+from neurotab.cli.threshold import threshold
 from neurotab.errors import NeurotabError, NeurotabWarning
 from neurotab.files import WINDOWS
 
@@ -32,7 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, fit, predict, evaluate, report, export, compile):
+for command in (demo, inspect, fit, predict, evaluate, threshold, report, export, compile):
     app.command()(command)
 
 

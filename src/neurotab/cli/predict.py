@@ -32,17 +32,21 @@ def predict(
             metavar="SHARE", help="Add bounds that hold this share of true values, such as 0.9."
         ),
     ] = None,
+    quantiles: Annotated[
+        list[float] | None,
+        Option("--quantile", metavar="SHARE", help="Add this quantile, such as 0.9. Repeatable."),
+    ] = None,
     explain: Annotated[
-        bool, Option("--explain", help="Add the three columns that move each prediction most.")
+        bool, Option("--explain", help="Add three reasons for each prediction.")
     ] = False,
     threads: Threads = None,
     memory: Memory = None,
 ) -> None:
     """Write a row of predictions for each row of a table."""
     from neurotab.formats.model_file import load_model
-    from neurotab.report.predictions import write_predictions
+    from neurotab.report.predictions import Extras, write_predictions
     from neurotab.tables import check_output
 
     check_output(output, [model_path])
-    options = keep or (), interval, explain, memory, threads
+    options = Extras(keep or (), interval, quantiles or (), explain), memory, threads
     write_predictions(load_model(model_path), reader.file(table), output, *options, note)

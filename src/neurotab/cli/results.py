@@ -6,6 +6,7 @@ from neurotab.cli.console import say, show_table
 from neurotab.messages import counted, listed
 from neurotab.model.model import Model
 from neurotab.model.summary import Outline
+from neurotab.report.periods import period_table
 from neurotab.tables.labels import label_of
 
 
@@ -23,6 +24,9 @@ def show_fit(model: Model) -> None:
         say("")
     if summary.cv_score:
         show_scores(model, "held-out rows", summary.cv_score, summary.baseline_score)
+        if summary.periods:
+            say("")
+            show_table(*period_table(model))
     else:
         say("No rows were held out, so there is no score: --cv 5 gives one.")
 
@@ -53,14 +57,14 @@ def show_scores(
     model: Model, heading: str, score: dict[str, Any], baseline: dict[str, Any] | None
 ) -> None:
     """Beside those of a constant guess. Several targets each have their own lines."""
-    guess = "the mean" if model.target.kind == "regression" else "the commonest class"
     parts, others = (each.get("outputs", {"": each}) for each in (score, baseline or {}))
     rows = [
         [f"{name} {measure}".strip(), value, others.get(name, {}).get(measure)]
         for name, part in parts.items()
         for measure, value in part.items()
+        if measure not in model.objective.unfit_metrics
     ]
-    show_table(["score", heading, f"guessing {guess}"], rows)
+    show_table(["score", heading, f"guessing {model.objective.guess}"], rows)
 
 
 def show_coefficients(model: Model) -> None:

@@ -22,6 +22,9 @@ class Options:
 
     task: Any = None  # "classification" or "regression"; None infers it from the target
     loss: str | None = None
+    metric: str | None = None
+    monotone: Any = None
+    exposure: Any = None
     categorical: Any = None
     text: Any = None
     ignore: Any = None
@@ -31,6 +34,7 @@ class Options:
     keep_outliers: bool = False
     cv: Any = None
     time: Any = None
+    gap: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)

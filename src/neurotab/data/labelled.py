@@ -1,6 +1,6 @@
 """A table that holds its own target, weights or groups, and taking those columns out of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,8 @@ class Roles:
     group: str | None = None
     weight: str | None = None
     time: str | None = None
+    exposure: str | None = None
+    monotone: Any = None
 
     def as_written(self) -> list[str]:
         """The columns whose text is not read as numbers or dates."""
@@ -50,6 +52,10 @@ class Roles:
             group=group,
             weight=weight,
             time=other(self.time, "--time (time=)"),
+            exposure=other(self.exposure, "--exposure (exposure=)"),
+            monotone={other(name, "--monotone (monotone=)"): v for name, v in self.monotone.items()}
+            if isinstance(self.monotone, Mapping)
+            else self.monotone,
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurotab.checks import require_number
+from neurotab.data.constraints import with_constraints
 from neurotab.data.dataset import Dataset, Options
 from neurotab.data.groups import found_groups
 from neurotab.data.policy import split_policy, with_folds
@@ -12,6 +13,7 @@ from neurotab.data.problem import Problem
 from neurotab.data.seasons import without_false_seasons
 from neurotab.data.weights import class_number, class_weights
 from neurotab.errors import NeurotabError
+from neurotab.model.metrics import Metric
 from neurotab.model.model import encode_rows
 from neurotab.model.objective import Objective, objective_for
 from neurotab.model.outputs import Outputs
@@ -56,6 +58,8 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Noti
     )
     encoding = without_false_seasons(encoding, *data.sample(), target)
     outputs = _outputs(target, objective, options, truth, weights)
+    encoding = with_constraints(encoding, data, options, outputs)
+    metric = None if options.metric is None else Metric(options.metric, objective, outputs)
     by_class, more = class_weights(options.class_weight, target, truth, weights), None
 
     if data.validation is not None:
@@ -85,7 +89,7 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Noti
         emphasis = weights * np.maximum(by_class[truth[:, 0].astype(np.intp)], 1e-12)
         emphasis /= emphasis[: len(kept)].mean()
     layout = encoding.layout if encoding.layout.width else replace(encoding.layout, flags=1)
-    problem = Problem(store, layout, objective, truth, emphasis, policy, absurd)
+    problem = Problem(store, layout, objective, truth, emphasis, policy, absurd, metric=metric)
     if outputs.centre is not None:
         targets = (truth - outputs.centre) / outputs.unit
         problem = replace(problem, targets=targets, centre=outputs.centre, spread=outputs.unit)
@@ -101,6 +105,8 @@ def _outputs(
         if getattr(options, name) is not None:
             raise NeurotabError(f"{name} applies to classes, and this is a regression.")
     centre, spread = objective.target_scale(truth, weights)
+    if options.exposure is not None:  # so that a multiple of a score is that of its value
+        centre = np.zeros_like(centre)
     floor = np.where(truth.min(axis=0) >= 0, 0, -np.finfo(np.float64).max)
     return Outputs("regression", centre=centre, spread=spread, floor=floor)
 

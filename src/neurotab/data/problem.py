@@ -7,6 +7,7 @@ import numpy as np
 from neurotab.data.crosses import Cross
 from neurotab.data.splits import SplitPolicy
 from neurotab.engine.matrices import Matrix, is_sparse
+from neurotab.model.metrics import Metric
 from neurotab.model.objective import Objective, objective_for
 from neurotab.network.nodes import Array
 from neurotab.storage.store import RowStore
@@ -31,6 +32,7 @@ class Problem:
     spread: Array | float = 1.0
     residual: bool = False  # a round of boosting, to which a net's own loss and output do not apply
     crosses: tuple[Cross, ...] = ()
+    metric: Metric | None = None  # which weights a stack, in place of the loss
 
     def loss(self, rows: Array, scores: Array) -> float:
         total = weight = 0.0
@@ -41,6 +43,12 @@ class Problem:
             ).sum()
             weight += weights.sum()
         return float(total / weight)
+
+    def error(self, rows: Array, scores: Array) -> float:
+        """By the user's metric, or else the loss."""
+        if self.metric is None:
+            return self.loss(rows, scores)
+        return self.metric.error(scores, self.targets[rows], self.weights[rows])
 
     def mean_target(self, rows: Array) -> Array:
         """(width,): for classes, their shares, pulled a little away from 0 and 1."""
@@ -62,6 +70,10 @@ class Problem:
         outputs = np.argsort(-self.mean_target(rows), kind="stable")[:MAIN_TARGETS]
         chosen = self.targets[rows]
         chosen = chosen == outputs if self.objective.kind == "multiclass" else chosen[:, outputs]
+        if self.objective.robust:
+            low, centre, high = np.quantile(chosen, [0.1, 0.5, 0.9], axis=0)
+            reach = np.where(high > low, 2 * (high - low), np.inf)
+            chosen = chosen.clip(centre - reach, centre + reach)
         return (chosen - chosen.mean(axis=0)) / (chosen.std(axis=0) + 1e-3)  # type: ignore[no-any-return]
 
     def under(self, loss: str | None, rows: Array) -> tuple["Problem", tuple[Array, Array] | None]:
@@ -85,7 +97,10 @@ class Problem:
         return self.objective.constant_nets(self.mean_target(rows), lambda: self.targets[rows])
 
     def on_scores(self, rows: Array, scores: Array, with_columns: bool) -> "Problem":
-        """On `rows` alone and without words, with `scores` as its first or its only columns."""
+        """On `rows` alone and without words, with `scores` as its first or its only columns.
+
+        Alone, they are combined, and must keep any direction that the columns had to have.
+        """
         count, layout = scores.shape[1], self.layout
         matrix = np.asarray(scores, self.store.dtype)
         kept = layout.first_word if with_columns else 0
@@ -100,6 +115,8 @@ class Problem:
             sources=("",) * count + layout.sources[:kept],
             parts=("value",) * count + layout.parts[:kept],
             words=(),
+            directions=dict.fromkeys(range(count) if layout.directions and not kept else (), 1),
+            exposure=None,
             centre=np.r_[np.zeros(count), layout.centre[: layout.numbers]],
             spread=np.r_[np.ones(count), layout.spread[: layout.numbers]],
         )

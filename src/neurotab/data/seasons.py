@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from neurotab.network.nodes import Array
-from neurotab.tables import Column, Encoding, Target, row_count, take_rows
+from neurotab.tables import Encoding, Target, row_count, take_rows
 from neurotab.tables.parsing.dates import YEAR
 
 SAMPLE_ROWS = 50_000
@@ -29,8 +28,9 @@ def without_false_seasons(encoding: Encoding, table: Any, y: Any, target: Target
             seconds = column.centre[0] + column.spread[0] * trend.astype(float) - column.low
             if _repeats(seconds, target.encode(take_rows(y, rows))[:, 0]):
                 continue
-        columns = tuple(_without_year(c) if c is column else c for c in encoding.columns)
-        encoding = replace(encoding, columns=columns)
+        encoding = encoding.with_column(
+            column.with_parts({*column.parts} - {"year_sin", "year_cos"})
+        )
     return encoding
 
 
@@ -46,9 +46,3 @@ def _repeats(seconds: Array, y: Array) -> bool:
     first, second = (means - np.vander(both, 2) @ np.polyfit(both, means, 1)).T
     r = first @ second / np.sqrt((first @ first) * (second @ second) + 1e-300)
     return bool(r * np.sqrt(len(both) - 3) > LEAST_T * np.sqrt(max(1 - r * r, 0)))
-
-
-def _without_year(column: Column) -> Column:
-    kept = [i for i, part in enumerate(column.parts) if not part.startswith("year_")]
-    fields = ("parts", "centre", "spread")
-    return replace(column, **{f: tuple(getattr(column, f)[i] for i in kept) for f in fields})

@@ -15,6 +15,7 @@ from neurotab.data.memory import memory_to_fit, memory_to_predict
 from neurotab.errors import NeurotabError
 from neurotab.files import FilePath
 from neurotab.model.model import Model
+from neurotab.model.settings import NotStored, Setting
 from neurotab.network.nodes import Array
 from neurotab.tables import Encoding, TableFile, as_table, read_file
 from neurotab.tables.io.opening import open_stream
@@ -73,9 +74,23 @@ class Source:
             if roles.targets or roles.group or roles.weight:
                 kinds = [name for name in roles.categorical if name not in roles.targets] or None
                 ignore = roles.ignore or None
-                options = replace(options, text=roles.text or None)
+                options = replace(
+                    options,
+                    text=roles.text or None,
+                    exposure=roles.exposure,
+                    monotone=roles.monotone,
+                )
                 options = replace(options, categorical=kinds, ignore=ignore, time=roles.time)
             yield replace(data, validation=self._validation(roles, notify)), options
+
+    def stored(self) -> dict[str, Setting]:
+        """The columns of weights and of groups, for a refit."""
+        given = {"sample_weight": self.sample_weight, "groups": self.groups}
+        return {
+            name: value if isinstance(value, str) else NotStored("list")
+            for name, value in given.items()
+            if value is not None
+        }
 
     def _roles(self, options: Options) -> Roles:
         named = as_file(self.X) is not None
@@ -93,6 +108,8 @@ class Source:
             group=self.groups if named or isinstance(self.groups, str) else None,
             weight=self.sample_weight if named or isinstance(self.sample_weight, str) else None,
             time=options.time,
+            exposure=options.exposure,
+            monotone=options.monotone,
         )
 
     def _dataset(self, frame: Any, roles: Roles) -> Dataset:

@@ -20,6 +20,8 @@ class SplitPolicy:
     given: tuple[Split, ...] = ()  # from the user's splitter
     validation: Array | None = None  # the rows of the user's validation table
     chunk_rows: int | None = None  # for a table on disk: the rows that are worked on at a time
+    gap: float = 0.0  # of time, at least, between the training rows and the held-out ones
+    dated: bool = False  # the times are seconds since 1970
     scored_share: float = 1.0  # of the held-out rows, if their scores would not fit in memory
     _last: dict[str, Any] = field(default_factory=dict, init=False)  # what `folds` last gave
 
@@ -29,7 +31,9 @@ class SplitPolicy:
     def reordered(self, rows: Array, strata: Array) -> "SplitPolicy":
         """For `rows` alone, numbered again from 0, without the user's splits."""
         groups, times = (None if v is None else v[rows] for v in (self.groups, self.times))
-        return SplitPolicy(strata, groups, times, chunk_rows=self.chunk_rows)
+        return SplitPolicy(
+            strata, groups, times, chunk_rows=self.chunk_rows, gap=self.gap, dated=self.dated
+        )
 
     def within(self, rows: Array, count: int) -> "SplitPolicy":
         """The policy of a problem made of `rows`, out of `count`, numbered again from 0."""
@@ -106,13 +110,13 @@ class SplitPolicy:
     def _forward(self, rows: Array, shares: Array) -> list[Split]:
         assert self.times is not None
         times = self.times[rows]
-        later = times[times > times.min()]
+        later = times[times - self.gap > times.min()]
         if not len(later):
             return []
         cuts = np.unique(np.maximum(np.quantile(times, shares, method="higher"), later.min()))
         ends = [*cuts[1:], np.inf]
         return [
-            (rows[times < cut], rows[(cut <= times) & (times < end)])
+            (rows[times < cut - self.gap], rows[(cut <= times) & (times < end)])
             for cut, end in zip(cuts, ends, strict=True)
         ]
 

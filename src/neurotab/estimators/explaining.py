@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from neurotab.data.source import whole_table
 from neurotab.engine.threads import thread_count
+from neurotab.estimators.looking_inside import Unavailable
 from neurotab.files import FilePath
 from neurotab.formats.onnx import export_model
 from neurotab.model.model import Model
@@ -13,7 +14,7 @@ from neurotab.network.nodes import Array
 from neurotab.report.contributions import Explanation, explain
 from neurotab.report.derivatives import jacobian
 from neurotab.report.effects import Effect, effect
-from neurotab.report.importance import Importance, importance
+from neurotab.report.importance import Importance, column_shares, importance
 from neurotab.report.page.page import notebook_summary, write_report
 from neurotab.tables.notes import warned_notes
 
@@ -31,6 +32,15 @@ class Explaining:
         with warned_notes() as notify:
             return whole_table(self._fitted(), X, notify)
 
+    @property
+    def feature_importances_(self) -> Array:
+        """For each column, its share in what moves the answers. It needs no rows."""
+        if (model := self._fitted()).background is None:
+            raise Unavailable(
+                "A model of format 1 has no feature_importances_: use importance(X, y)."
+            )
+        return column_shares(model)
+
     def importance(
         self, X: Any, y: Any = None, *, repeats: int = 5, max_rows: int | None = 2000, seed: int = 0
     ) -> Importance:
@@ -47,7 +57,7 @@ class Explaining:
         )
 
     def explain(self, X: Any, output: Any = None) -> Explanation:
-        """How far each column moves each row's prediction or log-odds from a typical row's.
+        """How far each column moves each row's prediction or log-odds from the average row's.
 
         `output` is a class or a target. The default is the positive class of two, each row's
         predicted class of more, or the first target.

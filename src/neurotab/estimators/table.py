@@ -11,9 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from neurotab.checks import require_choice
-from neurotab.data.dataset import Options
 from neurotab.data.labelled import several
-from neurotab.data.prepare import decision_rule
 from neurotab.data.source import Source, as_file, labelled_table, table_chunks
 from neurotab.engine.threads import thread_count
 from neurotab.errors import NeurotabError
@@ -22,14 +20,14 @@ from neurotab.estimators.looking_inside import LookingInside
 from neurotab.files import FilePath
 from neurotab.fitting.fit import fit_model
 from neurotab.fitting.progress import progress_bar
-from neurotab.fitting.settings import Settings, from_stored, to_stored
+from neurotab.fitting.settings import Settings, restored, with_rule
 from neurotab.formats.model_file import load_model, save_model
 from neurotab.learners.base import Learner
 from neurotab.model.metrics import Metrics
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.report.evaluation import evaluate
-from neurotab.report.predictions import write_predictions
+from neurotab.report.predictions import Extras, write_predictions
 from neurotab.tables import Batch
 from neurotab.tables.encoding.profile import IGNORED
 from neurotab.tables.encoding.summary import left_out
@@ -41,12 +39,15 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
     model: Learner | str = "default"
     _: KW_ONLY
     loss: str | None = None
+    metric: str | None = None
+    monotone: Any = None
     time_limit: float | None = None
     categorical: Any = None
     text: Any = None
     ignore: Any = None
     cv: Any = None
     time: str | int | None = None
+    gap: Any = None
     random_state: Any = 0
     # These belong to the machine, and a model's file does not keep them.
     n_jobs: int | None = -1
@@ -92,12 +93,25 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
             if not encoding.sparse:
                 notify(left_out([c for c in encoding.columns if c.left_out != IGNORED]))
         self.members_, self.oof_predictions_ = result.members, result.oof_predictions
+        self.learner_ = result.learner
         return self._adopt(result.model)
+
+    def set_params(self, **params: Any) -> Self:
+        name = params.get("model", self.model)
+        if isinstance(name, str) and (
+            inner := [key for key in params if key.startswith("model__")]
+        ):
+            raise NeurotabError(
+                f"{inner[0]} cannot be set, since the preset {name!r} is only a name. "
+                f"neurotab.preset({name!r}) gives it as a learner, as learner_ does after a fit: "
+                "pass that as model, and set such as model__ramps__model__hidden."
+            )
+        return super().set_params(**params)  # type: ignore[no-any-return]
 
     def _adopt(self, model: Model) -> Self:
         self.model_, self.graph_ = model, model.graph
         self.cv_score_, self.leaderboard_ = model.summary.cv_score, list(model.summary.leaderboard)
-        self.crosses_ = list(model.summary.crosses)
+        self.crosses_, self.periods_ = list(model.summary.crosses), list(model.summary.periods)
         self.n_features_in_ = len(model.encoding.columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoding.named:
@@ -137,10 +151,12 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
         *,
         keep: str | Sequence[str] = (),
         interval: float | None = None,
+        quantiles: Sequence[float] = (),
         explain: bool = False,
     ) -> None:
         """Write the table that `neurotab predict` does, in constant memory if X is a file."""
-        options = several(keep), interval, explain, self.memory, thread_count(self.n_jobs)
+        extras = Extras(several(keep), interval, several(quantiles), explain)
+        options = extras, self.memory, thread_count(self.n_jobs)
         with warned_notes() as notify:
             write_predictions(self._fitted(), X, path, *options, notify)
 
@@ -188,11 +204,23 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         if self._rule != (self.threshold, self.positive):
             same = self.positive is self._rule[1] and self.positive is not None
             positive = model.target.classes[model.outputs.positive] if same else self.positive
-            rule = {"threshold": self.threshold, "positive": positive}
-            outputs = decision_rule(model.target, Options(**rule))
-            settings = model.settings | {name: to_stored(name, rule[name]) for name in rule}
-            self._adopt(model := replace(model, outputs=outputs, settings=settings))
+            self._adopt(model := with_rule(model, self.threshold, positive))
         return model
+
+    def choose_threshold(
+        self,
+        *,
+        precision: float | None = None,
+        recall: float | None = None,
+        costs: tuple[float, float] | None = None,
+    ) -> dict[str, float]:
+        """Set `threshold` for one aim, from the held-out rows, and return what to expect of it.
+
+        `costs` are those of a miss and of a false alarm.
+        """
+        expected = self._fitted().threshold_points().chosen(precision, recall, costs)
+        self.threshold = expected["threshold"]
+        return expected
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) in the order of `classes_`. For several labels, (n, labels)."""
@@ -219,9 +247,14 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     `model` is "fast", "default", "best" or a learner. docs/python.md describes the rest.
     """
 
+    exposure: str | int | None = None
     keep_outliers: bool = False
 
     _task = "regression"
+
+    def predict_quantiles(self, X: Any, quantiles: Any = (0.1, 0.5, 0.9)) -> Array:
+        """(n, quantiles), or (n, k, quantiles) for k outputs. They never cross."""
+        return self._answer(Model.predict_quantiles, X, quantiles)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Lower and upper bounds: (n, 2), or (n, k, 2) for k outputs."""
@@ -236,11 +269,5 @@ def load(path: FilePath) -> TableClassifier | TableRegressor:
     """Open a model file, with the settings that it was fitted with. No code from it is run."""
     model = load_model(path)
     kind = TableRegressor if model.target.kind == "regression" else TableClassifier
-    names = model.settings.keys() & {field.name for field in fields(Settings)}
-    try:
-        given = {
-            f.name: from_stored(model.settings[f.name]) for f in fields(kind) if f.name in names
-        }
-    except (KeyError, TypeError):
-        raise NeurotabError(f"Cannot load {path}: its settings are damaged.") from None
-    return kind(**given)._adopt(model)
+    given = restored(model.settings, path)
+    return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})._adopt(model)

@@ -27,7 +27,8 @@ def checked_task(data: Dataset, options: Options, notify: Notify) -> str:
     if task == "regression" and not options.keep_outliers:
         for problem in target_marker_problems(data.y):
             raise NeurotabError(problem)
-    notify(heavy_tail_notes(data.y) if task == "regression" else ())
+    squared = options.loss in (None, "squared")
+    notify(heavy_tail_notes(data.y) if task == "regression" and squared else ())
     return str(task)
 
 

@@ -8,7 +8,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from neurotab.checks import require_choice, require_number
-from neurotab.data.prepare import Prepared, prepare
+from neurotab.data.prepare import prepare
+from neurotab.data.problem import Problem
 from neurotab.data.source import Source
 from neurotab.engine.threads import thread_count
 from neurotab.errors import NeurotabWarning
@@ -17,6 +18,7 @@ from neurotab.fitting.diagnostics import checked_task, doubts
 from neurotab.fitting.intervals import with_noise
 from neurotab.fitting.settings import Settings
 from neurotab.fitting.summary import oof_predictions, summarise
+from neurotab.fitting.totals import as_rates, balanced, times_exposure
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Fitted, Learner, Member, require_learner, validated
 from neurotab.learners.calibration import calibrated
@@ -24,9 +26,10 @@ from neurotab.learners.cross_search import with_crosses
 from neurotab.learners.features.derived import without_repeats
 from neurotab.learners.jobs import Asks, Scope
 from neurotab.learners.net.net import Net
-from neurotab.learners.presets import PRESETS, preset
+from neurotab.learners.presets import PRESETS, portfolio
 from neurotab.learners.stacking import Stacking
 from neurotab.learners.trees.trees import Trees
+from neurotab.model.background import background_of, sample_size
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
 from neurotab.scheduling.checkpoint import Checkpoint, check_folder
@@ -47,6 +50,7 @@ class Result:
     model: Model
     members: list[Member]
     oof_predictions: Array | None
+    learner: Learner  # a preset, as it was sized for the table
 
 
 def fit_model(
@@ -74,7 +78,8 @@ def fit_model(
             options = replace(options, loss=options.loss or own_loss)
         prepared = prepare(data, options, dtype, seed, notify)
     # Reading a file, compiling, and sending the table to a cluster are not counted.
-    problem, spent = prepared.problem, time.time() - began if data.in_memory else 0
+    problem, spent = as_rates(prepared.problem), time.time() - began if data.in_memory else 0
+    rows = prepared.training_rows()
     kept = checkpoint and Checkpoint(checkpoint, prepared, learner, seed, settings.time_limit)
     given = [] if isinstance(learner, str) else learner.networks()
     crosses = not given or any(getattr(each, "crosses", False) for each in given)
@@ -90,17 +95,22 @@ def fit_model(
         if crosses:
             spare = SEARCH_TIME * (scope.deadline - time.time())
             search = replace(scope.child("crosses"), deadline=time.time() + spare)
-            problem = scheduler.complete(with_crosses(problem, prepared.training_rows(), search))
-            prepared = replace(prepared, problem=problem)
+            problem = scheduler.complete(with_crosses(problem, rows, search))
+            prepared = replace(prepared, problem=replace(prepared.problem, crosses=problem.crosses))
         if isinstance(learner, str):
-            learner = preset(learner, problem, prepared.training_rows())
+            learner = portfolio(PRESETS[learner], problem, rows)
         expected = len(learner.networks())
-        fitted = scheduler.complete(_fit(learner, prepared, scope))
+        fitted = scheduler.complete(_fit(learner, problem, rows, scope))
+        fitted = times_exposure(fitted, problem, prepared.problem)
+        # A generalised linear model is left at its maximum of the likelihood.
+        if problem.objective.link == "log" and not (
+            isinstance(learner, Net) and not learner.hidden
+        ):
+            fitted = balanced(fitted, prepared.problem, rows)
         outputs, graph = prepared.outputs, fitted.graph
         if fitted.oof and outputs.kind == "regression":
             scope = replace(scope, deadline=began + limit)
-            graph, residuals = scheduler.complete(with_noise(fitted, prepared, scope))
-            outputs = replace(outputs, residuals=residuals)
+            graph, outputs = scheduler.complete(with_noise(fitted, prepared, scope))
 
     encoding, target = prepared.encoding, prepared.target
     troubles = [message for member in fitted.members for message in member.history.warnings]
@@ -112,10 +122,12 @@ def fit_model(
     graph = without_repeats(graph)
     graph = graph.with_arrays({key: array.astype(dtype) for key, array in graph.arrays().items()})
     summary = summarise(fitted, prepared, time.time() - began)
-    model = Model(encoding, target, graph, outputs, str(problem.objective), dtype, summary, stored)
+    sample = problem.store.matrix[problem.store.sample(rows, sample_size(problem.layout))]
+    parts = encoding, target, graph, outputs, str(problem.objective), dtype, summary
+    model = Model(*parts, stored | source.stored(), background_of(sample, problem.layout))
     notify(doubts(model, data, options))
     oof = oof_predictions(fitted, prepared) if data.in_memory else None
-    return Result(model, fitted.members, oof)
+    return Result(model, fitted.members, oof, learner)
 
 
 def _check(settings: Settings, checkpoint: FilePath | None) -> tuple[str, str | None]:
@@ -133,8 +145,8 @@ def _check(settings: Settings, checkpoint: FilePath | None) -> tuple[str, str | 
     return "float64" if double else "float32", settings.model.own_loss()
 
 
-def _fit(learner: Learner, prepared: Prepared, scope: Scope) -> Asks[Fitted]:
-    problem, rows, policy = prepared.problem, prepared.training_rows(), prepared.problem.policy
+def _fit(learner: Learner, problem: Problem, rows: Array, scope: Scope) -> Asks[Fitted]:
+    policy = problem.policy
     forward, first = policy.times is not None, scope
     if forward:  # leave time to train again through the last row
         first = replace(scope, deadline=0.4 * scope.deadline + 0.6 * time.time())

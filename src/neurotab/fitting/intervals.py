@@ -7,6 +7,7 @@ import numpy as np
 from neurotab.data.prepare import Prepared
 from neurotab.engine.matrices import is_sparse
 from neurotab.engine.predictor import Predictor
+from neurotab.fitting.residuals import with_residuals
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Fitted, OutOfFold
 from neurotab.learners.features.derived import outputs_of
@@ -14,25 +15,28 @@ from neurotab.learners.jobs import Asks, Scope
 from neurotab.learners.net.net import Net
 from neurotab.model.model import ROWS
 from neurotab.model.objective import Poisson
+from neurotab.model.outputs import Outputs
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat, Dense, Scale, Sum, Take
 from neurotab.tables.encoding.layout import CLIP
 
 NOISE_ROWS = 20_000
-RESIDUAL_LEVELS = 401
 PROBE_ROWS = 2_000  # that are predicted, to see how much each number matters
 # Two halves, so that each error is measured against a size that was not fitted to it.
 NOISE = Bagging(Net((16,), epochs=6, min_steps=100, embedding=2, weight_decay=0.5), 2, folds=2)
 
 
-def with_noise(fitted: Fitted, prepared: Prepared, scope: Scope) -> Asks[tuple[Graph, Array]]:
+def with_noise(fitted: Fitted, prepared: Prepared, scope: Scope) -> Asks[tuple[Graph, Outputs]]:
     """Add an output that predicts the size of a regression's error, from a row and its prediction.
 
-    Also returns the quantiles of held-out errors over that size, which set an interval's ends.
+    The outputs gain the quantiles of held-out errors over that size. Targets of exactly 0, as most
+    claims are, are counted apart, so that a quantile can be exactly 0 too.
     """
     assert fitted.oof is not None
     oof, problem = fitted.oof, prepared.problem
-    chosen = problem.store.sample(np.arange(len(oof.rows), dtype=oof.rows.dtype), NOISE_ROWS)
+    zeros = (prepared.truth[oof.rows] == 0) & (prepared.outputs.floor == 0)
+    others = np.flatnonzero(~zeros.all(axis=1)) if not zeros.all() else np.arange(len(zeros))
+    chosen = problem.store.sample(others, NOISE_ROWS)
     rows, scores = oof.rows[chosen], oof.scores[chosen]
     errors = problem.targets[rows] - scores
     typical = np.average(np.abs(errors), axis=0, weights=problem.weights[rows]) + 1e-12
@@ -41,6 +45,7 @@ def with_noise(fitted: Fitted, prepared: Prepared, scope: Scope) -> Asks[tuple[G
         problem.on_scores(rows, scores, dense),
         objective=Poisson(width=len(typical)),
         targets=np.abs(errors) / typical,
+        metric=None,
         centre=0.0,
         spread=1.0,
     )
@@ -61,7 +66,7 @@ def with_noise(fitted: Fitted, prepared: Prepared, scope: Scope) -> Asks[tuple[G
             "noise/doubt", Sum((size, _add_distance(graph, fitted.graph, prepared, rows, usual)))
         )
     graph.outputs = (fitted.graph.outputs[0], size)
-    return graph, np.column_stack([_quantiles(own, inner.weights[sizes.rows]) for own in ratios.T])
+    return graph, with_residuals(prepared, oof, zeros, chosen[sizes.rows], ratios)
 
 
 def _add_distance(
@@ -95,13 +100,3 @@ def _add_distance(
     name = graph.add("noise/beyond", Scale((name,), *beyond, activation="relu", pace=0))
     name = graph.add("noise/held_beyond", Sum((name,), activation="squash"))
     return graph.add("noise/distance", Dense((name,), np.tile(slopes, (2, 1)), pace=0))
-
-
-def _quantiles(values: Array, weights: Array) -> Array:
-    """With equal weights the i-th of n lies at i/(n + 1), so a new value is as likely to fall in
-    any gap between them.
-    """
-    order = np.argsort(values)
-    weights, one = weights[order], (weights**2).sum() / weights.sum()
-    places = (np.cumsum(weights) + (one - weights) / 2) / (weights.sum() + one)
-    return np.interp(np.linspace(0, 1, RESIDUAL_LEVELS), places, values[order])

@@ -1,14 +1,17 @@
 """The parameters that decide what a fit gives, and their way into a model and back."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from datetime import timedelta
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from neurotab.data.dataset import Options
+from neurotab.data.prepare import decision_rule
 from neurotab.errors import NeurotabError
+from neurotab.files import FilePath
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Learner
 from neurotab.learners.boosting import Boosting
@@ -16,6 +19,7 @@ from neurotab.learners.linear import Ridge
 from neurotab.learners.net.net import Net
 from neurotab.learners.stacking import Stacking
 from neurotab.learners.trees.trees import Trees
+from neurotab.model.model import Model
 from neurotab.model.settings import Items, NotStored, Pairs, Setting, StoredLearner
 
 LEARNERS = {kind.__name__: kind for kind in (Net, Trees, Ridge, Bagging, Boosting, Stacking)}
@@ -38,11 +42,13 @@ class Settings(Options):
 
 
 def to_stored(name: str, value: Any) -> Setting:
+    if isinstance(value, timedelta | np.timedelta64):
+        return f"{np.timedelta64(value) / np.timedelta64(1, 's'):.6f}s".replace(".000000", "")
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, NotStored):
         raise NeurotabError(
             f"The model was fitted with a {value.what} as {name}, which its file could not keep: "
-            "give it again with set_params before fitting."
+            "give it again, with set_params or its option, before fitting."
         )
     if isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
@@ -56,6 +62,21 @@ def to_stored(name: str, value: Any) -> Setting:
     elif name != "cv" and np.iterable(value) and hasattr(value, "__len__"):
         return Items(tuple(to_stored(name, item) for item in value), not isinstance(value, tuple))
     return NotStored("function" if callable(value) else type(value).__name__)
+
+
+def restored(stored: dict[str, Setting], path: FilePath) -> dict[str, Any]:
+    """Arguments of `Settings`, from the model at `path`."""
+    try:
+        return {f.name: from_stored(stored[f.name]) for f in fields(Settings) if f.name in stored}
+    except (KeyError, TypeError):
+        raise NeurotabError(f"Cannot load {path}: its settings are damaged.") from None
+
+
+def with_rule(model: Model, threshold: float | None, positive: Any) -> Model:
+    """With another threshold and positive class."""
+    rule = {"threshold": threshold, "positive": positive}
+    settings = model.settings | {name: to_stored(name, rule[name]) for name in rule}
+    return replace(model, outputs=decision_rule(model.target, Options(**rule)), settings=settings)
 
 
 def from_stored(value: Setting) -> Any:

@@ -1,32 +1,73 @@
 """What is said of a fit: its summary, and its out-of-fold predictions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from neurotab.data.prepare import Prepared
-from neurotab.learners.base import Fitted, Member
-from neurotab.model.metrics import Evaluation
-from neurotab.model.summary import Outline, Summary
+from neurotab.learners.base import Fitted, Member, OutOfFold
+from neurotab.model.metrics import Evaluation, Metrics
+from neurotab.model.summary import Outline, Period, Summary
+from neurotab.model.thresholds import Curve
 from neurotab.network.nodes import Array
+from neurotab.tables.frames.cells import Moments, as_text
 
 CURVE_POINTS = 64  # of each learning curve
+CURVE_ROWS = 1_000_000  # for the curve of thresholds
+USUAL_PERIODS = 5  # as a bag has folds
 
 
 def summarise(fitted: Fitted, prepared: Prepared, seconds: float) -> Summary:
-    problem = replace(prepared.problem, weights=prepared.sample_weights)
-    constant = problem.constant_scores(prepared.training_rows())
-    evaluation = Evaluation(problem.objective, prepared.outputs, prepared.target.names, constant)
-    for chunk in problem.policy.chunks(len(fitted.oof.rows)) if fitted.oof else ():
-        rows, scores = fitted.oof.rows[chunk], fitted.oof.scores[chunk]  # type: ignore[union-attr]
-        evaluation.add(scores, prepared.truth[rows], problem.weights[rows])
-    score, guess = evaluation.results() if fitted.oof else (None, None)
-    board, members = tuple(fitted.board), tuple(map(_outline, fitted.members))
+    problem, oof = replace(prepared.problem, weights=prepared.sample_weights), fitted.oof
+    rows = prepared.training_rows()
+    constant = problem.objective.scores(problem.constant_nets(rows))
+    score, guess = _scores(oof, prepared, constant) if oof else (None, None)
     used = any("derived/crosses/" in name for name in fitted.graph.nodes)
-    crosses = tuple(dict.fromkeys(cross.columns for cross in problem.crosses if used))
     return Summary(
-        len(prepared.kept), seconds, tuple(constant.tolist()), score, guess, board, members, crosses
+        rows=len(rows),
+        seconds=seconds,
+        constant_scores=tuple(constant.tolist()),
+        cv_score=score,
+        baseline_score=guess,
+        leaderboard=tuple(fitted.board),
+        members=tuple(map(_outline, fitted.members)),
+        crosses=tuple(dict.fromkeys(cross.columns for cross in problem.crosses if used)),
+        periods=tuple(_periods(oof, prepared)) if oof and problem.policy.times is not None else (),
+        curve=_curve(oof, prepared) if oof and prepared.target.kind == "binary" else None,
     )
+
+
+def _scores(
+    oof: OutOfFold, prepared: Prepared, constant: Any = ()
+) -> tuple[Metrics, Metrics | None]:
+    problem = prepared.problem
+    evaluation = Evaluation(problem.objective, prepared.outputs, prepared.target.names, constant)
+    for chunk in problem.policy.chunks(len(oof.rows)):
+        rows = oof.rows[chunk]
+        evaluation.add(oof.scores[chunk], prepared.truth[rows], prepared.sample_weights[rows])
+    return evaluation.results()
+
+
+def _periods(oof: OutOfFold, prepared: Prepared) -> Iterator[Period]:
+    policy = prepared.problem.policy
+    assert policy.times is not None
+    for _, later in policy.folds(prepared.training_rows(), USUAL_PERIODS, 0):
+        if not (own := np.isin(oof.rows, later)).any():
+            continue
+        times = policy.times[oof.rows[own]]
+        ends = np.array([times.min(), times.max()])
+        text = as_text(Moments("date", ends) if policy.dated else ends)
+        first, last = (text.labels[index] for index in text.index)
+        score = _scores(OutOfFold(oof.rows[own], oof.scores[own]), prepared)[0]
+        yield Period(first=first, last=last, rows=int(own.sum()), score=score)
+
+
+def _curve(oof: OutOfFold, prepared: Prepared) -> Curve | None:
+    stride = len(oof.rows) // CURVE_ROWS + 1
+    rows = oof.rows[::stride]
+    return Curve.of(oof.scores[::stride, 0], prepared.truth[rows, 0], prepared.sample_weights[rows])
 
 
 def _outline(member: Member) -> Outline:

@@ -13,7 +13,7 @@ def _from_format_1(description: dict[str, Any]) -> None:
     regression = description["target"]["kind"] == "regression"
     loss = summary.pop("loss", "squared" if regression else "cross_entropy")
     quantile = summary.pop("quantile", 0.5)
-    description["loss"] = str(OBJECTIVES[loss](quantile=quantile))
+    description["loss"] = str(OBJECTIVES[loss](parameter=quantile))
     settings = description["settings"] = {"loss": description["loss"]} if regression else {}
     for setting, names in {
         "ignore": [c["name"] for c in columns if c.get("left_out") == "ignored on request"],
@@ -29,6 +29,8 @@ def _from_format_1(description: dict[str, Any]) -> None:
             spellings.append(reading.setdefault("spellings", {}).setdefault(name, {}))
     for spelling in spellings:
         spelling |= {"zone": "UTC", "last_year": 2068}
+    if regression and description["outputs"].get("residuals"):
+        description["outputs"]["held_out"] = summary["rows"]  # or fewer
     if not regression:
         outputs = description["outputs"]
         positive = None if outputs.get("positive", 1) else description["target"]["classes"][0]

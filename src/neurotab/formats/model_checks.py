@@ -8,6 +8,7 @@ from dataclasses import fields
 import numpy as np
 
 from neurotab.errors import NeurotabError
+from neurotab.model.background import MOST_ROWS
 from neurotab.model.model import ROWS, Model
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Dense
@@ -23,8 +24,14 @@ def check_model(model: Model) -> None:
     _check_limits(model.graph, model.dtype)
     _check_ends(model, width)
     _check_outputs(model, width)
+    if (rows := model.background) is not None:
+        fits = rows.shape[1:] == (model.graph.widths[ROWS],) and 0 < len(rows) <= MOST_ROWS
+        _require(fits and np.isfinite(rows).all(), "its background does not suit its columns")
     _require(len(model.summary.constant_scores) in (0, width), "its summary is of another target")
-    for metrics in filter(None, (model.summary.cv_score, model.summary.baseline_score)):
+    summary = model.summary
+    _require(summary.curve is None or model.target.kind == "binary", "it has a stray curve")
+    periods = [period["score"] for period in summary.periods]
+    for metrics in filter(None, (summary.cv_score, summary.baseline_score, *periods)):
         nested = {name for name, value in metrics.items() if isinstance(value, dict)}
         _require(nested == metrics.keys() & {"outputs"}, "a score in its summary is no number")
 
@@ -80,15 +87,22 @@ def _check_ends(model: Model, width: int) -> None:
 def _check_outputs(model: Model, width: int) -> None:
     outputs, problem = model.outputs, "its rule for reading the outputs does not suit its target"
     scales, residuals = (outputs.centre, outputs.spread, outputs.floor), outputs.residuals
+    knots, zeros = outputs.knots, outputs.zero_shares
     _require(outputs.kind == model.target.kind and outputs.positive in (0, 1), problem)
     if outputs.threshold is not None:
         _require(outputs.kind in ("binary", "multilabel") and 0 <= outputs.threshold <= 1, problem)
     if outputs.kind != "regression":
-        _require(all(array is None for array in (*scales, residuals)), problem)
+        _require(all(array is None for array in (*scales, residuals, knots, zeros)), problem)
         return
     for array in scales:
         _require(array is not None and array.shape == (width,), problem)
+    if knots is not None:
+        _require(
+            knots.shape[1:] == (width,) and zeros is not None and zeros.shape == knots.shape,
+            problem,
+        )
     if residuals is not None:
-        _require(residuals.shape[1:] == (width,) and residuals.size, problem)
-    given = [array for array in (*scales, residuals) if array is not None]
+        columns = width if knots is None else knots.size
+        _require(residuals.shape[1:] == (columns,) and residuals.size, problem)
+    given = [array for array in (*scales, residuals, knots, zeros) if array is not None]
     _require(all(np.isfinite(array).all() for array in given), "its target's scale is not finite")

@@ -21,6 +21,8 @@ from neurotab.tables.target.target import StoredTarget
 Arrays: TypeAlias = dict[str, Array]
 T = TypeVar("T")
 
+BACKGROUND = "background"  # a tensor's name
+
 _NODE_TYPES = {kind.__name__: kind for kind in NODE_TYPES}
 
 
@@ -67,6 +69,8 @@ def describe(model: Model) -> tuple[dict[str, Any], Arrays]:
         model.summary,
         model.settings,
     )
+    if model.background is not None:
+        arrays[BACKGROUND] = model.background
     plain = msgspec.to_builtins(description, enc_hook=lambda value: value.item())
     # JSON has no infinity, which the learning curve of a diverging network may: it is null.
     plain["summary"] = json.loads(json.dumps(plain["summary"]), parse_constant=lambda _: None)
@@ -82,10 +86,13 @@ def rebuild(data: Any, arrays: Arrays) -> Model:
             raise NeurotabError(f"its node {entry.name!r} is repeated or of no known type")
         nodes[entry.name] = _with_arrays(entry.fields, _NODE_TYPES[entry.type], arrays, found.dtype)
     outputs = _with_arrays(found.outputs, Outputs, arrays, "float64")
+    background = arrays.pop(BACKGROUND, None)
+    if background is not None and background.dtype != found.dtype:
+        raise NeurotabError("its background has another precision than its weights")
     if arrays:
         raise NeurotabError("it has weights that belong to no node")
     parts = found.encoding, found.target.target(), Graph(nodes, found.graph_outputs), outputs
-    return Model(*parts, found.loss, found.dtype, found.summary, found.settings)
+    return Model(*parts, found.loss, found.dtype, found.summary, found.settings, background)
 
 
 def _convert(data: Any, kind: type[T], hook: Any = None) -> T:

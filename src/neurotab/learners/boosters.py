@@ -67,7 +67,8 @@ class GradientBooster(Booster):
         squares = (steps[self.rows] ** 2).mean(axis=1)
         self._unit = float(np.sqrt(np.average(squares, weights=weights[self.rows]))) + 1e-12
         own = {"targets": steps / self._unit, "weights": weights, "centre": 0.0, "spread": 1.0}
-        return replace(self.problem, objective=Squared(width=objective.width), residual=True, **own)
+        squared = Squared(width=objective.width)
+        return replace(self.problem, objective=squared, metric=None, residual=True, **own)
 
     def add(self, rows: Array, scores: Array) -> bool:
         self.weights.append(self.shrinkage * self._unit)

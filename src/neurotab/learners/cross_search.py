@@ -75,11 +75,12 @@ def _residual(problem: Problem, rows: Array, scores: Array) -> Array:
 
 def _factors(problem: Problem, rows: Array, fold: Fold) -> Iterator[Cross]:
     layout, matrix, timed = problem.layout, problem.store.matrix, problem.policy.times is not None
-    plain = np.arange(layout.numbers + layout.flags)
+    plain = layout.plain
     plain = ranked_columns(problem, fold)[0] if len(plain) > MOST_COLUMNS else plain
     levels = sorted(layout.code_levels.items(), key=lambda c: -c[1])
     yield from (code_factor(layout, column, count) for column, count in levels[:MOST_COLUMNS])
-    for column in plain[:MOST_COLUMNS].tolist():
+    # A table of cells would go up and down in a column that may go only one way.
+    for column in [c for c in plain[:MOST_COLUMNS].tolist() if c not in layout.directions]:
         part = layout.parts[column]
         if part == "year_sin" and layout.parts[column + 1 : column + 2] == ("year_cos",):
             yield from (season_factor(layout, column, periods) for periods in (12, 52))

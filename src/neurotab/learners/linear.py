@@ -16,7 +16,9 @@ from neurotab.learners.features.categories import ONE_HOT_LIMIT, add_categories
 from neurotab.learners.features.derived import Derived, Fold, outputs_of, with_derived
 from neurotab.learners.features.screening import ranked_columns
 from neurotab.learners.jobs import Job, Scope, Trained
+from neurotab.learners.least_squares import least_squares
 from neurotab.model.model import ROWS, new_graph
+from neurotab.model.objective import Huber, Objective
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
@@ -26,8 +28,7 @@ from neurotab.training.watch import Watch
 
 SAMPLE_ROWS = 20_000
 MOST_DIMENSIONS = 600  # the lesser of rows and columns; past it, the columns are screened
-JUDGED_ROWS = 2_000  # on which the penalty is chosen
-PENALTIES = np.geomspace(1e-9, 100, 34)  # for each row, on standardised columns
+HUBER_FITS = 4
 CERTAIN = 5.0  # the t statistic from which a coefficient is followed beyond the training range
 FAR_RANGES = 10.0  # for this many times its length
 
@@ -63,9 +64,10 @@ class RidgeJob(Job):
     def run(self, watch: Watch) -> Trained:
         began, problem, objective = time.perf_counter(), self.problem, self.problem.objective
         fold, log = Fold.of(problem, self.rows), self.learner.log
+        huber = isinstance(objective, Huber)
         sane = fold.sample[~np.isin(fold.sample, problem.absurd_rows)]
         rows = problem.store.sample(sane if len(sane) else fold.sample, SAMPLE_ROWS)
-        graph, inputs = _inputs(problem, fold, len(rows))
+        graph, inputs, directions = _inputs(problem, fold, len(rows))
         parts = [problem.store.matrix, *(each.values for each in inputs)]
         x = Predictor(graph, problem.store.dtype)(np.hstack([part[rows] for part in parts]))
         y, weights = objective.dense(problem.targets[rows]), problem.weights[rows]
@@ -74,7 +76,12 @@ class RidgeJob(Job):
             if objective.kind != "regression" or y.min() <= 0:
                 raise NeurotabError("Ridge(log=True) needs a target that is always above 0.")
         with single_threaded_blas():
-            fit = _least_squares(x.astype(float), np.log(y) if log else y, weights)
+            own = (
+                _huber_weights(x, y, weights, directions, objective)
+                if huber and not log
+                else weights
+            )
+            fit = least_squares(x.astype(float), np.log(y) if log else y, own, directions)
         slopes, intercept, t, residuals = fit
 
         if objective.kind != "regression":  # the log-odds of two normal classes
@@ -110,21 +117,31 @@ class RidgeJob(Job):
         return Trained(graph, history, time.perf_counter() - began, scores)
 
 
+def _huber_weights(
+    x: Array, y: Array, weights: Array, directions: Array, huber: Objective
+) -> Array:
+    """Those under which least squares nearly minimises Huber's loss, by reweighting."""
+    residuals = y  # the targets are centred on their median
+    for step in range(HUBER_FITS):
+        own = weights * huber.derivatives(y - residuals, y, slice(None))[1].min(axis=1)
+        if step < HUBER_FITS - 1:
+            residuals = least_squares(x.astype(float), y, own, directions)[3]
+    return own  # type: ignore[no-any-return]
+
+
 def _add_held(
     graph: Graph, source: str, low: Array, high: Array, activation: str = "identity"
 ) -> str:
-    """Held within [low, high], x is low + relu(x − low) − relu(x − high)."""
-    above, over = (
-        add_affine(graph, f"{source}_{name}", source, 1, -edge, "relu")
-        for name, edge in (("above", low), ("over", high))
-    )
-    within = graph.add(f"{source}_within", nodes.Sum((above, over), (1, -1)))
-    return add_affine(graph, f"{source}_held", within, 1, low, activation)
+    """Held within [low, high], x is high − relu(high − low − relu(x − low)), also when rounded."""
+    above = add_affine(graph, f"{source}_above", source, 1, -low, "relu")
+    room = add_affine(graph, f"{source}_room", above, -1, high - low, "relu")
+    return add_affine(graph, f"{source}_held", room, -1, high, activation)
 
 
-def _inputs(problem: Problem, fold: Fold, rows: int) -> tuple[Graph, list[Derived]]:
+def _inputs(problem: Problem, fold: Fold, rows: int) -> tuple[Graph, list[Derived], Array]:
+    """As `tree_inputs` gives them."""
     layout, graph, parts = problem.layout, new_graph(problem.layout.width), []
-    plain = np.arange(layout.numbers + layout.flags)
+    plain = layout.plain
     if min(len(plain), rows) > MOST_DIMENSIONS:
         plain = np.sort(ranked_columns(problem, fold)[0])
     if len(plain):
@@ -134,35 +151,6 @@ def _inputs(problem: Problem, fold: Fold, rows: int) -> tuple[Graph, list[Derive
         graph, problem, fold, ONE_HOT_LIMIT * (marks < MOST_DIMENSIONS)
     )
     graph.outputs = (graph.add("columns", nodes.Concat((*parts, *categories))),)
-    return graph, inputs
-
-
-def _least_squares(x: Array, y: Array, weights: Array) -> tuple[Array, Array, Array, Array]:
-    """Slopes (columns, outputs), the intercept, each column's largest |t|, and the residuals."""
-    weights, count = weights / weights.mean(), len(x)
-    centre, mean = weights @ x / count, weights @ y / count
-    root = np.sqrt(weights)[:, None]
-    x, y = (x - centre) * root, (y - mean) * root
-    spread = np.sqrt(np.einsum("rc,rc->c", x, x) / count)
-    per_unit = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 1e-9 * np.abs(centre))
-    x *= per_unit
-    # x = U·diag(√e)·Vᵀ, from the smaller of the two Gram matrices.
-    tall = count >= x.shape[1]
-    e, vectors = np.linalg.eigh(x.T @ x if tall else x @ x.T)
-    e, vectors = e[e > 1e-12 * e[-1]], vectors[:, e > 1e-12 * e[-1]]
-    v = vectors if tall else x.T @ vectors / np.sqrt(e)
-    along = v.T @ (x.T @ y) / np.sqrt(e)[:, None]  # Uᵀy
-    shrink = e / (e + count * PENALTIES[:, None])  # (penalties, components)
-    # Left out, a row's error is its residual over 1 − its leverage.
-    some = slice(0, None, count // JUDGED_ROWS + 1)
-    u = x[some] @ v / np.sqrt(e)
-    free = np.maximum(1 - weights[some] / count - shrink @ (u * u).T, 1e-12)  # (penalties, rows)
-    misses = (y[some] - u @ (shrink[:, :, None] * along)) / free[:, :, None]
-    errors = np.mean(misses**2, axis=1)  # (penalties, outputs)
-    best = int(np.argmin(errors.sum(axis=1)))
-    gain = shrink[best] / np.sqrt(e)
-    slopes = v @ (gain[:, None] * along)
-    variances = np.outer(v**2 @ gain**2, errors[best]) + 1e-300
-    t = (np.abs(slopes) / np.sqrt(variances)).max(axis=1)
-    residuals, slopes = (y - x @ slopes) / root, slopes * per_unit[:, None]
-    return slopes, mean - centre @ slopes, t, residuals
+    directions = np.zeros(graph.widths["columns"])
+    directions[: len(plain)] = [layout.directions.get(column, 0) for column in plain]
+    return graph, inputs, directions

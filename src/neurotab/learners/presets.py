@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from neurotab.checks import require_choice
 from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
 from neurotab.learners.bagging import Bagging
-from neurotab.learners.base import Learner
 from neurotab.learners.features.screening import WIDE
 from neurotab.learners.linear import Ridge
 from neurotab.learners.net.net import Net
@@ -93,13 +93,26 @@ SKEWED = 2.0  # the skewness from which a target that is never negative gets a l
 SAMPLE_ROWS = 100_000
 
 
-def preset(name: str, problem: Problem, rows: Array) -> Stacking:
-    return portfolio(PRESETS[name], problem, rows)
+def preset(name: str) -> Stacking:
+    """A preset as a learner whose parameters can be set, with the sizes that suit a small table."""
+    require_choice("preset", name, PRESETS)
+    recipes = {
+        key: own for key, own in PRESETS[name].items() if key not in (*SCREENED, "log ridge")
+    }
+    return _stack(recipes)
+
+
+def _stack(recipes: dict[str, Recipe]) -> Stacking:
+    bags = {}
+    for name, recipe in recipes.items():
+        arguments = {key: value for key, value in recipe.items() if key != "learner"}
+        bags[name] = Bagging(recipe["learner"](**arguments), combine="logits")
+    return Stacking(bags)
 
 
 def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stacking:
     """The recipes that suit the problem."""
-    objective, learners = problem.objective, dict[str, Learner]()
+    objective, chosen = problem.objective, {}
     only_nets = is_sparse(problem.store.matrix) or objective.width > MOST_OUTPUTS
     narrow = problem.layout.numbers + problem.layout.flags <= WIDE
     positive = skewed = False
@@ -110,15 +123,18 @@ def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stac
         skewed = isinstance(objective, Squared) and (lowest > -1e-9 * problem.spread).all()
         skewed = bool(skewed and ((sample**3).mean(axis=0) > SKEWED).all())
     for name, recipe in recipes.items():
-        arguments = {key: value for key, value in recipe.items() if key != "learner"}
         if recipe["learner"] is Net:
-            arguments = _resized(arguments, problem, len(rows))
-        elif only_nets or (recipe.get("log") and not positive) or (name in SCREENED and narrow):
+            recipe = _resized(recipe, problem, len(rows))
+        elif (
+            only_nets
+            or (recipe.get("log") and not positive)
+            or (name in SCREENED and narrow)
+            or (name == "ridge" and objective.link == "log")
+        ):
             continue
-        if skewed and recipe["learner"] is not Ridge:
-            arguments["loss"] = Poisson.name
-        learners[name] = Bagging(recipe["learner"](**arguments), combine="logits")
-    return Stacking(learners)
+        logged = skewed and recipe["learner"] is not Ridge
+        chosen[name] = recipe | {"loss": Poisson.name} if logged else recipe
+    return _stack(chosen)
 
 
 def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:

@@ -34,7 +34,7 @@ class Stacking(Learner):
     five folds, which gives its out-of-fold scores.
 
     With no `combiner`, `rounds` of greedy selection with replacement weight the models' scores
-    (Caruana and others, 2004), and models of weight zero are left out.
+    (Caruana and others, 2004) by the estimator's `metric`, and models of weight zero are left out.
     """
 
     models: Sequence[Learner] | Mapping[str, Learner] = ()
@@ -140,27 +140,33 @@ def _bagged(learner: Learner) -> Learner:
 def _select(
     problem: Problem, rows: Array, scores: list[Array], rounds: int, laws: list[bool]
 ) -> list[float]:
-    """Each round adds the model that lowers the mean's loss most. The best round's mix is kept.
+    """Each round adds the model that lowers the mean's error most. The best round's mix is kept.
 
     Few rows can favour a model by chance, so unequal weights pay a penalty: their entropy's lack.
     """
     stride = scores[0].size // SELECTION_VALUES + 1
     rows, scores = rows[::stride], [part[::stride] for part in scores]
-    alone = [problem.loss(rows, part) for part in scores]
+    alone = [problem.error(rows, part) for part in scores]
     leader, regression = int(np.argmin(alone)), problem.objective.kind == "regression"
     # Over twice its mean, a regression's loss is about a log-likelihood, as cross-entropy is.
-    penalty = EVEN_PRIOR * (2 * alone[leader] if regression else 1) / len(rows)
+    # Another metric pays the same share of its error.
+    nats = 0.5 if regression else problem.loss(rows, scores[leader])
+    if problem.objective.robust:  # wild targets add to every model's loss alike
+        own = problem.objective.row_losses(scores[leader], problem.targets[rows])
+        nats *= own.mean() / (np.minimum(own, np.quantile(own, 0.8)).mean() + 1e-300)
+    penalty = EVEN_PRIOR * alone[leader] / max(nats, 1e-300) / len(rows)
     counts, summed, each = np.zeros(len(scores)), np.zeros_like(scores[0]), np.eye(len(scores))
     best, lowest = each[leader], np.inf
     for size in range(1, rounds + 1):
-        losses = np.array([problem.loss(rows, (summed + part) / size) for part in scores])
+        losses = np.array([problem.error(rows, (summed + part) / size) for part in scores])
         losses -= penalty * entr((counts + each) / size).sum(axis=1)
         pick = int(np.argmin(losses))
         counts[pick] += 1
         summed += scores[pick]
         if losses[pick] < lowest:
             best, lowest = counts / size, losses[pick]
-    if regression and laws[leader] and not _surely_better(problem, rows, best, scores, leader):
+    law = regression and laws[leader] and problem.metric is None
+    if law and not _surely_better(problem, rows, best, scores, leader):
         best = each[leader]  # a law that fits best also holds outside the training range
     return [float(weight) for weight in best]
 

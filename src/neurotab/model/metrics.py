@@ -1,15 +1,17 @@
 """The scores that a model is reported by, for rows that may come in chunks, in constant memory."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from neurotab.checks import require_choice
 from neurotab.model.objective import Objective
 from neurotab.model.outputs import Outputs
 from neurotab.network.nodes import Array
 
 RANK_BITS = 20  # of a float32 score: over several chunks, those that agree in these count as tied
+RANK_METRICS = ("auc", "average_precision")
 
 Metrics: TypeAlias = dict[str, Any]  # by name; several targets each have theirs under "outputs"
 
@@ -97,14 +99,66 @@ class _Running:
         np.add.at(self._ranks.ravel(), 2 * bins.astype(np.intp) + y.astype(np.intp), weights)
 
     def result(self) -> dict[str, float]:
+        """Without a metric that these rows leave undefined."""
         ranks = self._ranks if self._first is None else class_weights_by_score(*self._first)
-        if ranks is None or not ranks.any(axis=0).all():
-            return dict(self._means)
-        no, yes = (ranks / ranks.sum(axis=0)).T
-        return self._means | {"auc": min(1.0, float((yes * (np.cumsum(no) - no / 2)).sum()))}
+        means = {name: value for name, value in self._means.items() if not np.isnan(value)}
+        return means | ({} if ranks is None else rank_metrics(ranks, self._outputs.positive))
+
+
+def rank_metrics(ranks: Array, positive: int) -> dict[str, float]:
+    """From `class_weights_by_score`. Nothing if a class is absent."""
+    if not ranks.any(axis=0).all():
+        return {}
+    no, yes = (ranks / ranks.sum(axis=0)).T
+    others, wanted = likeliest_first(ranks[ranks.any(axis=1)], positive).T
+    precisions = np.cumsum(wanted) / np.cumsum(others + wanted)
+    return {
+        "auc": min(1.0, float((yes * (np.cumsum(no) - no / 2)).sum())),
+        "average_precision": min(1.0, float((wanted * precisions).sum() / wanted.sum())),
+    }
+
+
+def likeliest_first(ranks: Array, positive: int) -> Array:
+    """Class weights by rising score, as (others, positives) by falling chance of being positive."""
+    return ranks[::-1] if positive else ranks[:, ::-1]
 
 
 def class_weights_by_score(scores: Array, y: Array, weights: Array) -> Array:
     """(distinct scores, 2): the weight of each class, by rising score."""
     distinct, ranks = np.unique(scores, return_inverse=True)
     return np.bincount(2 * ranks + y.astype(np.intp), weights, 2 * len(distinct)).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One that the user chose, as an error: lower is better, and 0 is perfect."""
+
+    name: str
+    objective: Objective
+    outputs: Outputs
+
+    def __post_init__(self) -> None:
+        if self.objective.kind == "regression":
+            names = [self.objective.own_metric, "rmse", "mae", "r2"]
+        else:
+            names = ["log_loss", "accuracy"]
+            names += ["brier", *RANK_METRICS] * (self.objective.kind != "multiclass")
+        require_choice("metric", self.name, dict.fromkeys(names))
+
+    def error(self, scores: Array, targets: Array, weights: Array) -> float:
+        """Summed over the target columns. A regression's `targets` are standardised."""
+        total, outputs = 0.0, self.outputs
+        if outputs.kind == "regression":  # in spreads, so that each target counts alike
+            assert outputs.centre is not None and outputs.floor is not None
+            centre, floor = outputs.centre / outputs.unit, np.where(outputs.floor, -np.inf, 0)
+            outputs = replace(outputs, centre=centre, spread=np.ones(len(centre)), floor=floor)
+            targets = outputs.values(targets)
+        for k, own in enumerate(np.hsplit(scores, targets.shape[1])):
+            if self.name in RANK_METRICS:
+                ranks = class_weights_by_score(own[:, 0], targets[:, k], weights)
+                found = rank_metrics(ranks, outputs.positive)
+            else:
+                found = self.objective.metrics(outputs.of_target(k), own, targets[:, k], weights)
+            value = found.get(self.name, 0.0)
+            total += 1 - value if self.name in (*RANK_METRICS, "accuracy", "r2") else value
+        return total

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from neurotab.model.objective import Objective, objective_for
 from neurotab.model.outputs import Outputs
 from neurotab.model.settings import Setting
 from neurotab.model.summary import Summary
+from neurotab.model.thresholds import Points
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Input
 from neurotab.tables import Batch, Encoding, Target
@@ -51,6 +53,7 @@ class Model:
     dtype: str = "float32"
     summary: Summary = field(default_factory=Summary)
     settings: dict[str, Setting] = field(default_factory=dict)  # the estimator's, for a refit
+    background: Array | None = None  # encoded rows, as `background_of` makes them
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(replace(self))  # without the predictors
@@ -104,16 +107,55 @@ class Model:
         """(n, classes), or (n, labels) with the probability of each label's second class."""
         return self.outputs.probabilities(self.scores(table, threads, batch))
 
+    def threshold_points(self) -> Points:
+        """What each threshold did on the held-out rows."""
+        if self.target.kind != "binary":
+            raise NeurotabError("A threshold can be chosen only for one target with two classes.")
+        if self.summary.curve is None:
+            raise NeurotabError(
+                "The model has no held-out predictions of both classes to choose a threshold from: "
+                "fit it again with a preset, an ensemble or cv=."
+            )
+        return self.summary.curve.points(self.outputs.positive)
+
+    def predict_quantiles(
+        self, table: Any, quantiles: Any, threads: int = 1, batch: Batch | None = None
+    ) -> Array:
+        """(n, quantiles), or (n, k, quantiles) for k outputs."""
+        shares = list(quantiles) if np.iterable(quantiles) else [quantiles]
+        if not shares or not all(isinstance(q, Real) and 0 < float(q) < 1 for q in shares):
+            raise NeurotabError(f"Quantiles must be numbers between 0 and 1, not {quantiles!r}.")
+        rarest = max(shares, key=lambda share: abs(share - 0.5))
+        self._require_support(rarest, f"The quantile {rarest:g}")
+        return self._quantiles(table, np.array(shares, float), threads, batch)
+
     def predict_interval(
         self, table: Any, coverage: float = 0.9, threads: int = 1, batch: Batch | None = None
     ) -> Array:
-        """(n, 2), or (n, k, 2) for k outputs."""
+        """(n, 2), or (n, k, 2) for k outputs: the quantiles that leave as much below as above."""
+        if not (isinstance(coverage, Real) and 0 < coverage < 1):
+            raise NeurotabError(f"The coverage must lie between 0 and 1, not {coverage!r}.")
+        self._require_support((1 - coverage) / 2, f"A coverage of {coverage:g}")
+        return self._quantiles(table, np.array([1 - coverage, 1 + coverage]) / 2, threads, batch)
+
+    def _require_support(self, share: float, what: str) -> None:
         if self.target.kind != "regression":
-            raise NeurotabError("Intervals are for regression, and this model predicts classes.")
+            raise NeurotabError(
+                "Intervals and quantiles are for regression, and this predicts classes."
+            )
         if self.outputs.residuals is None:
             raise NeurotabError(
-                "Intervals need held-out rows: fit with early stopping, an ensemble or cv=."
+                "Intervals and quantiles need held-out rows: fit with early stopping, an ensemble "
+                "or cv=."
             )
+        if not self.outputs.supports(share):
+            needed = np.ceil(1 / min(share, 1 - share) - 1 - 1e-6)
+            raise NeurotabError(
+                f"{what} needs at least {needed:,.0f} held-out rows, and the fit had "
+                f"{self.outputs.held_out:,}: ask for less, or fit on more."
+            )
+
+    def _quantiles(self, table: Any, shares: Array, threads: int, batch: Batch | None) -> Array:
         scores, noise = np.hsplit(self._run(self._scorer_with_noise, table, threads, batch), 2)
-        bounds = self.outputs.intervals(scores, noise, coverage)
-        return bounds[:, 0] if self.target.flat else bounds
+        found = self.outputs.quantiles(scores, noise, shares)
+        return found[:, 0] if self.target.flat else found

@@ -15,22 +15,30 @@ from neurotab.model.outputs import Outputs, log_total
 from neurotab.network import losses
 from neurotab.network.nodes import Array
 
-SMALLEST_MEAN = 1e-6  # whose logarithm is taken
+SMALLEST_MEAN = 1e-12  # whose logarithm is taken
+HUBER_STEPS = 20  # towards the best constant, from the median
 
 
 @dataclass(frozen=True)
 class Objective:
     kind: str = "regression"  # the target's
     width: int = 1
-    quantile: float = 0.5
+    parameter: float = 0.0  # as in `losses.USUAL_PARAMETERS`
 
     name: ClassVar[str]
     link: ClassVar[str] = "identity"  # the activation from scores to nets,
     inverse_link: ClassVar[str] = "identity"  # and back
+    limits: ClassVar[tuple[float, float] | None] = None  # which the parameter lies between
+    own_metric: ClassVar[str] = "rmse"  # the one that the loss minimises
+    unfit_metrics: ClassVar[tuple[str, ...]] = ()  # which would judge a right model badly
+    robust: ClassVar[bool] = False  # its slope is bounded, so a wild target is not to count more
+    guess: ClassVar[str] = "the mean"  # the best constant, in words
 
     def __str__(self) -> str:
         """As `objective_for` reads it."""
-        return self.name
+        return self.name + f":{np.format_float_positional(self.parameter, trim='-')}" * bool(
+            self.limits
+        )
 
     @property
     def output_unit(self) -> str:
@@ -48,10 +56,7 @@ class Objective:
 
     def target_scale(self, values: Array, weights: Array) -> tuple[Array, Array]:
         """The centre and spread, (width,) each, for which value = centre + spread·score."""
-        self.require_valid(values)
         centre = np.average(values, axis=0, weights=weights)
-        if self.link == "log":
-            return np.zeros_like(centre), centre
         largest = np.abs(values - centre).max(axis=0) + 1e-300  # keeps the squares in range
         variance = np.average(((values - centre) / largest) ** 2, axis=0, weights=weights)
         return centre, largest * np.sqrt(variance)
@@ -75,7 +80,7 @@ class Objective:
         return np.average(values, axis=0, weights=weights)
 
     def _formula(self, nets: Array, targets: Array) -> tuple[Array, Array]:
-        return losses.measure(losses.Loss[self.name], nets, targets, self.quantile)
+        return losses.measure(losses.Loss[self.name], nets, targets, self.parameter)
 
     def row_losses(self, scores: Array, targets: Array) -> Array:
         return self._formula(self.nets(scores), targets)[0].sum(axis=1)  # type: ignore[no-any-return]
@@ -85,7 +90,7 @@ class Objective:
         targets = self.dense(targets)
         slopes, flat = self._slopes(nets, targets), self.flat_curvature(nets[rows], targets[rows])
         code = losses.Loss[self.name]
-        return slopes, losses.curvature(code, nets, targets, slopes, self.quantile, flat)
+        return slopes, losses.curvature(code, nets, targets, slopes, self.parameter, flat)
 
     def _slopes(self, nets: Array, targets: Array) -> Array:
         return self._formula(nets, targets)[1]
@@ -102,7 +107,14 @@ class Objective:
         error = _mean(((guess - y) / unit) ** 2, weights)
         variance = _mean(((y - _mean(y, weights)) / unit) ** 2, weights)
         r2 = 1 - error / variance if variance else float(error == 0)
-        return {"rmse": unit * error**0.5, "mae": _mean(np.abs(guess - y), weights), "r2": r2}
+        usual = {"rmse": unit * error**0.5, "mae": _mean(np.abs(guess - y), weights), "r2": r2}
+        return self._own_metrics(guess, y, weights, float(outputs.unit[0])) | usual
+
+    def _own_metrics(self, guess: Array, y: Array, weights: Array, unit: float) -> dict[str, float]:
+        return {}
+
+    def _mean_loss(self, guess: Array, y: Array, weights: Array, unit: float) -> float:
+        return _mean(self.row_losses(guess[:, None] / unit, y[:, None] / unit), weights)
 
 
 class Squared(Objective):
@@ -110,29 +122,89 @@ class Squared(Objective):
 
 
 class Quantile(Objective):
-    name = "quantile"
-
-    def __str__(self) -> str:
-        return f"quantile:{np.format_float_positional(self.quantile)}"
+    name, limits, own_metric = "quantile", (0, 1), "pinball"
+    unfit_metrics, guess = ("rmse", "mae", "r2"), "the overall quantile"
+    robust = True
 
     def constant_nets(self, mean: Array, targets: Callable[[], Array]) -> Array:
-        return np.quantile(targets(), self.quantile, axis=0)
+        return np.quantile(targets(), self.parameter, axis=0)
 
     def typical(self, values: Array, weights: Array) -> Array:
-        return np.quantile(values, self.quantile, axis=0, weights=weights, method="inverted_cdf")
+        return np.quantile(values, self.parameter, axis=0, weights=weights, method="inverted_cdf")
 
     def flat_curvature(self, nets: Array, targets: Array) -> float:
         """It has none, so steps go by the size of the residuals."""
         size = np.abs(nets - targets).mean() + 1e-12
-        return float(np.sqrt(self.quantile * (1 - self.quantile)) / size)
+        return float(np.sqrt(self.parameter * (1 - self.parameter)) / size)
+
+    def _own_metrics(self, guess: Array, y: Array, weights: Array, unit: float) -> dict[str, float]:
+        pinball = unit * self._mean_loss(guess, y, weights, unit)
+        return {"pinball": pinball, "share_below": _mean(y <= guess, weights)}
 
 
-class Poisson(Objective):
-    name, link, inverse_link = "poisson", "log", "exp"
+class Huber(Objective):
+    """The target's spread is its median absolute deviation, which outliers do not stretch."""
+
+    name, limits, own_metric = "huber", (0, 10), "huber"
+    guess, robust = "a constant", True
+
+    def target_scale(self, values: Array, weights: Array) -> tuple[Array, Array]:
+        centre = _median(values, weights)
+        sizes = np.abs(values - centre)
+        spread = _median(sizes, weights)
+        return centre, np.where(spread > 0, spread, np.average(sizes, axis=0, weights=weights))
+
+    def constant_nets(self, mean: Array, targets: Callable[[], Array]) -> Array:
+        values = targets()
+        return self.typical(values, np.ones(len(values)))
+
+    def typical(self, values: Array, weights: Array) -> Array:
+        centre = _median(values, weights)
+        for _ in range(HUBER_STEPS):
+            slopes = self._slopes(centre, values)
+            centre = centre - np.average(slopes, axis=0, weights=weights)
+        return centre
+
+    def _own_metrics(self, guess: Array, y: Array, weights: Array, unit: float) -> dict[str, float]:
+        return {"huber": unit * unit * self._mean_loss(guess, y, weights, unit)}
+
+
+class LogLink(Objective):
+    """For the mean of a target whose variance goes with the mean to some `power`."""
+
+    link, inverse_link, own_metric = "log", "exp", "deviance"
+
+    @property
+    def power(self) -> float:
+        return {"poisson": 1, "gamma": 2}.get(self.name, self.parameter)
+
+    def target_scale(self, values: Array, weights: Array) -> tuple[Array, Array]:
+        self.require_valid(values)
+        mean = np.average(values, axis=0, weights=weights)
+        return np.zeros_like(mean), mean
+
+    def _own_metrics(self, guess: Array, y: Array, weights: Array, unit: float) -> dict[str, float]:
+        try:
+            self.require_valid(y)
+        except NeurotabError:
+            return {"deviance": np.nan}
+        return {"deviance": 2 * unit ** (2 - self.power) * self._mean_loss(guess, y, weights, unit)}
+
+
+class Poisson(LogLink):
+    name = "poisson"
+
+
+class Tweedie(LogLink):
+    name, limits = "tweedie", (1, 2)
+
+
+class Gamma(LogLink):
+    name = "gamma"
 
 
 class CrossEntropy(Objective):
-    name = "cross_entropy"
+    name, own_metric, guess = "cross_entropy", "log_loss", "the commonest class"
 
     @property
     def output_unit(self) -> str:
@@ -155,17 +227,43 @@ class CrossEntropy(Objective):
     def metrics(
         self, outputs: Outputs, scores: Array, y: Array, weights: Array
     ) -> dict[str, float]:
-        return {
+        found = {
             "log_loss": _mean(self.row_losses(scores, y[:, None]), weights),
             "accuracy": _mean(outputs.decisions(scores)[:, 0] == y, weights),
         }
+        if self.kind != "multiclass":
+            found["brier"] = _mean((outputs.probabilities(scores)[:, -1] - y) ** 2, weights)
+        return found
 
 
-OBJECTIVES = {each.name: each for each in (Squared, Poisson, Quantile, CrossEntropy)}
+OBJECTIVES: dict[str, type[Objective]] = {
+    each.name: each for each in (Squared, Huber, Quantile, Poisson, Tweedie, Gamma, CrossEntropy)
+}
+
+
+def named_objective(loss: object, kind: str = "regression", width: int = 1) -> Objective:
+    """`loss` is a name, with a parameter or without: "quantile:0.9". It need not suit the kind."""
+    name, colon, text = str(loss).partition(":")
+    if name not in OBJECTIVES or (colon and not OBJECTIVES[name].limits):
+        raise NeurotabError(
+            f"loss={loss!r} is not one of {', '.join(OBJECTIVES)}, or such as quantile:0.9 or "
+            "tweedie:1.5."
+        )
+    chosen = OBJECTIVES[name]
+    if not colon or not chosen.limits:
+        return chosen(kind, width, losses.USUAL_PARAMETERS.get(name, 0))
+    low, high = chosen.limits
+    if not (text.replace(".", "", 1).isdecimal() and low < float(text) < high):
+        hint = {
+            Tweedie: ': a power of 1 is "poisson", and 2 is "gamma"',
+            Huber: ", in median absolute deviations of the target",
+        }.get(chosen, "")
+        raise NeurotabError(f"loss={loss!r} needs a number above {low} and below {high}{hint}.")
+    return chosen(kind, width, float(text))
 
 
 def objective_for(loss: str | None, kind: str, width: int) -> Objective:
-    """`loss` is as the estimators take it, such as "quantile:0.9". None is the usual one."""
+    """`loss` is as the estimators take it. None is the usual one."""
     if kind != "regression":
         if loss not in (None, CrossEntropy.name):
             raise NeurotabError(
@@ -173,13 +271,14 @@ def objective_for(loss: str | None, kind: str, width: int) -> Objective:
                 "and Net(loss=...) offers others."
             )
         return CrossEntropy(kind, width)
-    name, _, level = str(loss or Squared.name).partition(":")
-    if name in OBJECTIVES.keys() - {CrossEntropy.name} and not level:
-        return OBJECTIVES[name](kind, width)
-    if name == Quantile.name and level.replace(".", "", 1).isdecimal() and 0 < float(level) < 1:
-        return Quantile(kind, width, float(level))
-    raise NeurotabError(f"loss={loss!r} is not squared, poisson, quantile or such as quantile:0.9.")
+    if loss == CrossEntropy.name:
+        raise NeurotabError(f"loss={loss!r} applies to classes, and this is a regression.")
+    return named_objective(loss or Squared.name, kind, width)
 
 
 def _mean(values: Array, weights: Array) -> float:
     return float(np.average(values, weights=weights))
+
+
+def _median(values: Array, weights: Array) -> Array:
+    return np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf")

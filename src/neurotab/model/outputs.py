@@ -1,4 +1,4 @@
-"""How a graph's scores become probabilities, decisions, values and intervals."""
+"""How a graph's scores become probabilities, decisions, values and quantiles."""
 
 from dataclasses import dataclass, replace
 
@@ -27,8 +27,15 @@ class Outputs:
     centre: Array | None = None
     spread: Array | None = None
     floor: Array | None = None
-    # (levels, outputs): evenly spaced quantiles, 0 to 1, of held-out (target − score)/noise.
+    # How a target lies around its score, from `held_out` rows, at a few rising scores: the `knots`,
+    # (knots, outputs). `zero_shares`, of the same shape, are the chances of exactly 0. Of the other
+    # targets, `residuals` has evenly spaced quantiles of (target − score)/noise, from 0 to 1, as
+    # (levels, knots·outputs). Without knots there is one set of residuals, for all scores.
     residuals: Array | None = None
+    knots: Array | None = None
+    zero_shares: Array | None = None
+    held_out: int = 0
+    whole: bool = False  # the targets are whole numbers, and so then are their quantiles
 
     @property
     def unit(self) -> Array:
@@ -72,10 +79,30 @@ class Outputs:
         chosen = self.probabilities(scores)[:, [self.positive]] >= self.threshold
         return np.where(chosen, self.positive, 1 - self.positive)
 
-    def intervals(self, scores: Array, noise: Array, coverage: float) -> Array:
-        """(n, outputs, 2), with as many residuals left below as above."""
-        if not 0 < coverage < 1:
-            raise NeurotabError(f"The coverage must lie between 0 and 1, not {coverage!r}.")
+    def quantiles(self, scores: Array, noise: Array, shares: Array) -> Array:
+        """(n, outputs, shares). Between two knots, a quantile is interpolated between theirs."""
         assert self.residuals is not None
-        ends = np.quantile(self.residuals, [(1 - coverage) / 2, (1 + coverage) / 2], axis=0)
-        return np.stack([self.values(scores + noise * end) for end in ends], axis=-1)
+        (count, width), levels = scores.shape, len(self.residuals)
+        tables = self.residuals.reshape(levels, -1, width).T  # (outputs, knots, levels)
+        found, knots = np.empty((len(shares), count, width)), np.arange(tables.shape[1])
+        for k, table in enumerate(tables):
+            place = zeros = np.zeros(count)
+            if self.knots is not None and self.zero_shares is not None:
+                place = np.interp(scores[:, k], self.knots[:, k], knots)
+                zeros = np.interp(place, knots, self.zero_shares[:, k])
+            own = (shares[:, None] - zeros) / np.maximum(1 - zeros, 1e-300)  # among the others
+            lower, upper = (
+                np.interp(
+                    knot * levels + own.clip(0) * (levels - 1), np.arange(table.size), table.ravel()
+                )
+                for knot in (np.floor(place), np.ceil(place))
+            )
+            ratios = (1 - place % 1) * lower + place % 1 * upper
+            found[..., k] = np.where(own > 0, scores[:, k] + noise[:, k] * ratios, -np.inf)
+        found[np.isinf(found) & (self.spread == 0)] = 0
+        values = self.values(found).transpose(1, 2, 0)
+        return values.round() if self.whole else values
+
+    def supports(self, share: float) -> bool:
+        """Of n held-out rows, a new one lies beyond them all on one side once in n + 1 times."""
+        return min(share, 1 - share) * (self.held_out + 1) > 1 - 1e-9

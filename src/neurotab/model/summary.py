@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from neurotab.model.thresholds import Curve
 from neurotab.records import Count, Finite, Record
 
 StoredMetrics = dict[str, Finite | dict[str, dict[str, Finite | None]] | None]
@@ -14,6 +15,15 @@ class Entry(TypedDict):
     loss: Finite | None
     weight: Finite | None
     seconds: Finite
+
+
+class Period(TypedDict):
+    """Of a backtest: its rows were scored by models of earlier ones."""
+
+    first: str
+    last: str
+    rows: Count
+    score: StoredMetrics
 
 
 class Outline(Record, frozen=True):
@@ -40,6 +50,8 @@ class Summary(Record, frozen=True):
     leaderboard: tuple[Entry, ...] = ()
     members: tuple[Outline, ...] = ()
     crosses: tuple[tuple[str, ...], ...] = ()  # the columns of each that the model uses
+    periods: tuple[Period, ...] = ()
+    curve: Curve | None = None  # of two classes' held-out rows
 
     def crosses_found(self) -> list[str]:
         """A sentence, if there are any."""

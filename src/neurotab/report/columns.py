@@ -1,5 +1,6 @@
 """The link between encoded rows and the user's own columns and outputs."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,12 @@ import numpy as np
 from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.errors import NeurotabError
 from neurotab.messages import listed, quoted
+from neurotab.model.background import block_rows
 from neurotab.model.model import ROWS, Model
 from neurotab.network.nodes import Array
 from neurotab.tables import as_table, find_column, row_count, take_rows
+from neurotab.tables.frames.cells import as_text
+from neurotab.tables.frames.table import open_table
 from neurotab.tables.labels import label_of
 
 
@@ -43,6 +47,28 @@ def typical_row(model: Model) -> Array:
             part == "boolean" and usual[layout.sources[place]]
         )
     return row
+
+
+def background(model: Model) -> tuple[Array, Array]:
+    """Encoded rows that stand for the training rows, and a few of them that do so more roughly.
+
+    A model of format 1 knows only its typical row.
+    """
+    rows = typical_row(model) if model.background is None else model.background
+    return rows, rows[: block_rows(model.encoding.layout)]
+
+
+def cell_texts(model: Model, table: Any, names: Iterable[str]) -> Iterator[list[str]]:
+    """For each of some columns that the model uses, its cells as they would be shown."""
+    opened, used = open_table(table), model.encoding.used
+    positions = model.encoding.positions(opened).tolist()
+    found = {c.name: (c.kind, position) for c, position in zip(used, positions, strict=True)}
+    for kind, position in map(found.__getitem__, names):
+        if isinstance(cells := opened.column(position), np.ndarray) and kind == "number":
+            yield ["" if value != value else f"{value:.8g}" for value in cells.tolist()]
+        else:
+            text = as_text(cells)
+            yield [text.labels[index] for index in text.index]
 
 
 def output_names(model: Model) -> list[str]:

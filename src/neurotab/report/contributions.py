@@ -1,4 +1,4 @@
-"""Why a row got its answer: how far each column moves it from the answer for a typical row."""
+"""Why a row got its answer: how far each column moves it from the answer for the average row."""
 
 import warnings
 from dataclasses import dataclass
@@ -12,7 +12,14 @@ from neurotab.errors import NeurotabWarning
 from neurotab.messages import counted
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
-from neurotab.report.columns import column_names, dense, encoded_scores, find_output, output_names
+from neurotab.report.columns import (
+    cell_texts,
+    column_names,
+    dense,
+    encoded_scores,
+    find_output,
+    output_names,
+)
 from neurotab.report.derivatives import require_slopes, score_graph
 from neurotab.report.integration import Lines
 from neurotab.tables import as_table, row_count, take_rows
@@ -22,7 +29,8 @@ from neurotab.tables import as_table, row_count, take_rows
 class Explanation:
     """Each row's `contributions` add up to `value − typical`, within 1%.
 
-    A value is a regression's prediction, or the log-odds of the row's entry in `outputs`.
+    A value is a regression's prediction, or the log-odds of the row's entry in `outputs`, and
+    `typical` is that of the average training row.
     """
 
     columns: list[str]
@@ -67,20 +75,41 @@ def default_outputs(model: Model, rows: Any) -> Array:
     return np.full(rows.shape[0], model.outputs.positive if model.target.kind == "binary" else 0)
 
 
-def top_contributions(model: Model, table: Any, count: int = 3, threads: int = 1) -> pl.DataFrame:
-    """Each row's largest contributions: `reason_1` names a column, `contribution_1` is its size.
+def reasons(model: Model, table: Any, count: int = 3, threads: int = 1) -> pl.DataFrame:
+    """The columns that pushed each row furthest towards its prediction.
 
+    `reason_1` names one, `value_1` is the row's cell and `contribution_1` the push: on the log-odds
+    of the predicted class, or on a number in the direction in which that lies from the average.
     With several targets, each has its own set, such as `reason_1_price`.
     """
     require_number("count", count, 1, whole=True)
-    targets, series = model.target.names, []
-    for target in targets if len(targets) > 1 else [None]:
-        found, ending = explain(model, table, target, threads), f"_{target}" if target else ""
-        order = np.argsort(-np.abs(found.contributions), axis=1, kind="stable")[:, :count]
-        sizes = np.take_along_axis(found.contributions, order, axis=1)
+    target, series = model.target, []
+    decisions = model.outputs.decisions(model.scores(table, threads))
+    for k, name in enumerate(target.names):
+        several, ending = len(target.names) > 1, f"_{name}" * (len(target.names) > 1)
+        found = explain(model, table, k if several else None, threads)
+        sizes, towards = found.contributions, np.ones((len(decisions), 1))
+        if target.kind == "regression":
+            towards = np.where(found.value < found.typical, -1, 1)[:, None]
+        elif target.kind != "multiclass":
+            explained = model.outputs.positive if target.kind == "binary" else 1
+            sizes = np.where(decisions[:, [k]] == explained, sizes, -sizes)
+        order = np.argsort(-sizes * towards, axis=1, kind="stable")[:, :count]
+        sizes = np.take_along_axis(sizes, order, axis=1)
+        given = sizes * towards > 0  # a column that did not push that way is no reason
+        cells, shown = np.full(order.shape, "", object), np.unique(order[given])
+        texts = cell_texts(model, table, [found.columns[column] for column in shown])
+        for column, own in zip(shown, texts, strict=True):
+            cells[order == column] = np.array(own, object)[(order == column).any(axis=1)]
         for rank in range(min(count, len(model.encoding.used))):
-            reasons = pl.Series(f"reason_{rank + 1}{ending}", found.columns).gather(order[:, rank])
-            amounts = pl.Series(f"contribution_{rank + 1}{ending}", sizes[:, rank])
-            idle = np.flatnonzero(sizes[:, rank] == 0)  # a column at its typical value is no reason
-            series += [reasons.scatter(idle, None), amounts.scatter(idle, None)]
+            parts = {
+                "reason": pl.Series(found.columns).gather(order[:, rank]),
+                "value": pl.Series(cells[:, rank].tolist(), dtype=pl.String),
+                "contribution": pl.Series(sizes[:, rank]),
+            }
+            idle = np.flatnonzero(~given[:, rank])
+            series += [
+                part.scatter(idle, None).alias(f"{key}_{rank + 1}{ending}")
+                for key, part in parts.items()
+            ]
     return pl.DataFrame(series)

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
 from neurotab.checks import require_number
 from neurotab.engine.matrices import Matrix
+from neurotab.model.metrics import Evaluation
 from neurotab.model.model import CHUNK_VALUES, Model
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
@@ -18,14 +20,22 @@ from neurotab.report.derivatives import score_graph
 from neurotab.report.integration import Lines
 from neurotab.tables import as_table
 
+ERRORS = {
+    "log_loss": "log loss",
+    "deviance": "deviance",
+    "pinball": "pinball loss",
+    "huber": "Huber loss",
+}
 SMOOTH_UNITS = {"sign": "tanh", "step": "sigmoid", "hardmax": "softmax"}
+
+_shares: WeakKeyDictionary[Model, Array] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class Importance:
     columns: list[str]
     rises: Array  # (columns, repeats)
-    metric: str  # what rises: "log loss", "RMSE" or "standardised RMSE"
+    metric: str  # what rises: "RMSE", "standardised RMSE" or one of ERRORS
 
     @property
     def mean(self) -> Array:
@@ -76,6 +86,7 @@ def shuffled_rises(
     """All that is encoded from one column, such as a date's parts, is shuffled together."""
     columns, owners, names = list(columns), link.owners(model), link.column_names(model)
     random, rises = np.random.default_rng(seed), np.zeros((len(columns), repeats))
+    model.objective.require_valid(truth)
     unshuffled = _error(model, link.encoded_scores(model, rows, threads), truth)
     for index, column in enumerate(columns):
         places = np.flatnonzero(owners == column)
@@ -85,13 +96,16 @@ def shuffled_rises(
             scores = link.encoded_scores(model, shuffled, threads)
             rises[index, repeat] = _error(model, scores, truth) - unshuffled
     metric = "RMSE" if truth.shape[1] == 1 else "standardised RMSE"
-    metric = metric if model.target.kind == "regression" else "log loss"
+    metric = ERRORS.get(model.objective.own_metric, metric)
     return Importance([names[column] for column in columns], rises, metric)
 
 
 def _error(model: Model, scores: Array, truth: Array) -> float:
     if model.target.kind != "regression":
         return float(model.objective.row_losses(scores, truth).mean() / truth.shape[1])
+    if (name := model.objective.own_metric) in ERRORS:
+        evaluation = Evaluation(model.objective, model.outputs, model.target.names)
+        return float(evaluation.add(scores, truth).results()[0][name])
     unit = model.outputs.unit
     rmse = np.sqrt(np.mean(((model.outputs.values(scores) - truth) / unit) ** 2))
     return float(rmse * unit[0] if len(unit) == 1 else rmse)
@@ -102,6 +116,19 @@ def likeliest_columns(model: Model, rows: Matrix, count: int) -> list[int]:
     used = [place for place, column in enumerate(model.encoding.columns) if not column.left_out]
     if len(used) <= count:
         return used
+    sizes = _squared_contributions(model, rows)
+    return sorted(sorted(used, key=lambda column: -sizes[column])[:count])
+
+
+def column_shares(model: Model) -> Array:
+    """The size of each column's contributions to the background rows, as shares of 1."""
+    if model not in _shares:
+        sizes = np.sqrt(_squared_contributions(model, model.background))
+        _shares[model] = sizes / (sizes.sum() or 1)
+    return _shares[model].copy()
+
+
+def _squared_contributions(model: Model, rows: Matrix) -> Array:
     graph = score_graph(model)
     smooth = {
         name: replace(node, activation=SMOOTH_UNITS.get(node.activation, node.activation))
@@ -116,4 +143,4 @@ def likeliest_columns(model: Model, rows: Matrix, count: int) -> list[int]:
         if model.outputs.spread is not None:
             estimate /= model.outputs.spread[outputs[chunk], None] + 1e-300
         sizes += (estimate**2).sum(axis=0)
-    return sorted(sorted(used, key=lambda column: -sizes[column])[:count])
+    return sizes

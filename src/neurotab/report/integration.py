@@ -1,4 +1,4 @@
-"""Integrated gradients along straight lines from the typical row's embedding to other rows'."""
+"""Integrated gradients along straight lines from the training rows' mean embedding to a row's."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from neurotab.model.model import Model
 from neurotab.model.outputs import log_total
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array
-from neurotab.report.columns import owners, typical_row
+from neurotab.report.columns import background, owners
 from neurotab.report.derivatives import Gradient, value_slopes
 from neurotab.report.embedding import cut_graph
 from neurotab.report.jumps import Jumps
@@ -26,7 +26,7 @@ class Segments(NamedTuple):
     """Chunks of the rows' lines, on which the midpoint rule is used."""
 
     row: Array
-    middle: Array  # from 0 at the typical row to 1 at the row itself
+    middle: Array  # from 0 at the mean to 1 at the row itself
     length: Array
     levels: Array  # (segments, 3): the quantity explained at the start, the middle and the end
     shares: Array  # (segments, columns): each column's part in the change along the segment
@@ -43,10 +43,14 @@ class Lines:
         self._model, self._threads = model, threads
         self._embed, self._rest = (Predictor(part, model.dtype) for part in (cut.embed, cut.rest))
         self._gradient = Gradient(cut.rest, model.dtype)
-        self._origin = self._embed(typical_row(model))
         # Until the end, each unit that jumps counts as one more column.
         self._jumps, count = Jumps(model, cut, threads), len(model.encoding.columns)
         self._width, owned = count + len(self._jumps.units), cut.owners.copy()
+        self._origin = (
+            self._embed(background(model)[0]).mean(axis=0, dtype=float).astype(model.dtype)
+        )
+        if len(self._jumps.units):
+            self._origin[self._jumps.units] = self._jumps.average()
         owned[self._jumps.units] = np.arange(count, self._width)
         self._by_column = np.argsort(owned, kind="stable")
         self._columns, self._firsts = np.unique(owned[self._by_column], return_index=True)
@@ -139,7 +143,7 @@ class Lines:
     def _level(self, offsets: Array, outputs: Array) -> tuple[Array, Array, Array]:
         """The quantity, and its gradient with respect to the scores as (n, k) seeds times a size.
 
-        Turns `offsets` from the typical row's embedding into embeddings, in place.
+        Turns `offsets` from the mean embedding into embeddings, in place.
         """
         offsets += self._origin
         model, scores = self._model, self._rest(offsets, self._threads).astype(np.float64)

@@ -5,7 +5,7 @@ import numpy as np
 from neurotab.engine.predictor import Predictor
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
-from neurotab.report.columns import owners, typical_row
+from neurotab.report.columns import background, owners
 from neurotab.report.embedding import JUMP, Cut
 
 SECANT = 0.25  # to either side, in interquartile ranges
@@ -16,6 +16,7 @@ class Jumps:
 
     def __init__(self, model: Model, cut: Cut, threads: int = 1) -> None:
         self.units, self._model, self._threads = np.flatnonzero(cut.owners == JUMP), model, threads
+        self._starts = background(model)[1]
         ends = np.cumsum([cut.embed.widths[name] for name in cut.embed.outputs])[:-1]
         parts = dict(zip(cut.embed.outputs, np.split(cut.owners == JUMP, ends), strict=True))
         parts = {name: jumps for name, jumps in parts.items() if jumps.any()}
@@ -25,28 +26,33 @@ class Jumps:
     def _values(self, rows: Array) -> Array:
         return self._predictor(rows, self._threads)[:, self._wanted].astype(float)
 
-    def shares(self, rows: Array, slopes: Array) -> Array:
-        """(n, columns), which add up to Σ slope·(unit − its value for the typical row).
+    def average(self) -> Array:
+        return self._values(self._starts).mean(axis=0)  # type: ignore[no-any-return]
 
-        The typical row takes the row's values column by column, forwards and then backwards. The
-        mean of the two shares out the joint effect of two columns equally.
+    def shares(self, rows: Array, slopes: Array) -> Array:
+        """(n, columns), which add up to Σ slope·(unit − its `average`).
+
+        Each of a few background rows takes the row's values column by column, half of them forwards
+        and half backwards, which shares out the joint effect of two columns equally.
         """
-        owned, typical = owners(self._model), typical_row(self._model)
-        shares = np.zeros((len(rows), len(self._model.encoding.columns)))
-        columns = np.unique(owned[(rows != typical).any(axis=0)])
-        for order in (columns, columns[::-1]) if len(self.units) else ():
-            current, before = (
-                typical.repeat(len(rows), 0),
-                self._values(typical).repeat(len(rows), 0),
-            )
-            for column in order:
+        owned, count = owners(self._model), len(rows)
+        shares = np.zeros((count, len(self._model.encoding.columns)))
+        halves = (
+            self._starts[: (len(self._starts) + 1) // 2],
+            self._starts[len(self._starts) // 2 :],
+        )
+        for step, starts in zip((1, -1), halves, strict=True) if len(self.units) else ():
+            whose, current = np.tile(np.arange(count), len(starts)), starts.repeat(count, axis=0)
+            before = self._values(starts).repeat(count, axis=0)
+            for column in np.unique(owned)[::step]:
                 places = np.flatnonzero(owned == column)
-                changed = np.flatnonzero((rows[:, places] != typical[:, places]).any(axis=1))
-                current[:, places] = rows[:, places]
+                own = rows[:, places][whose]
+                if not len(changed := np.flatnonzero((own != current[:, places]).any(axis=1))):
+                    continue
+                current[:, places] = own
                 after = self._values(current[changed])
-                shares[changed, column] += ((after - before[changed]) * slopes[changed]).sum(
-                    axis=1
-                ) / 2
+                moved = ((after - before[changed]) * slopes[whose[changed]]).sum(axis=1)
+                shares[:, column] += np.bincount(whose[changed], moved, count) / (2 * len(starts))
                 before[changed] = after
         return shares
 

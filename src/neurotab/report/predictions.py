@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -22,13 +22,20 @@ from neurotab.tables.notes import Notify, gathered_notes
 FEW_ROWS = 2_000  # predicted in less time than it takes to find out how many cores there are
 
 
+class Extras(NamedTuple):
+    """What is written besides the predictions."""
+
+    keep: Sequence[str] = ()
+    coverage: float | None = None
+    quantiles: Sequence[float] = ()
+    explain: bool = False
+
+
 def write_predictions(
     model: Model,
     X: Any,
     path: FilePath | None,
-    keep: Sequence[str],
-    coverage: float | None,
-    explain: bool,
+    extras: Extras,
     memory: str | None,
     threads: int | None,
     notify: Notify,
@@ -38,7 +45,7 @@ def write_predictions(
     check_output(path, [file.path] if file else [])
     # A kept column stays as it is written, unless the model must read it as numbers or dates.
     parsed = {column.name.casefold() for column in model.encoding.used if column.kind != "category"}
-    text = [name for name in keep if not {tidy(name).casefold(), f"column_{name}"} & parsed]
+    text = [name for name in extras.keep if not {tidy(name).casefold(), f"column_{name}"} & parsed]
     with (
         gathered_notes(notify) as notes,
         closing(table_chunks(model, X, memory, notes.add, text)) as chunks,
@@ -46,7 +53,7 @@ def write_predictions(
 
         def answered(chunk: Any) -> pl.DataFrame:
             count = threads or thread_count(1 if chunk.shape[0] <= FEW_ROWS else -1)
-            table = answers(model, chunk, keep, coverage, count, explain, batch := Batch())
+            table = answers(model, chunk, extras, count, batch := Batch())
             notes.add(batch.notes)
             return table
 
@@ -56,27 +63,31 @@ def write_predictions(
 def answers(
     model: Model,
     frame: Any,
-    keep: Sequence[str],
-    coverage: float | None,
+    extras: Extras,
     threads: int,
-    explain: bool = False,
     batch: Batch | None = None,
 ) -> pl.DataFrame:
-    names = dict.fromkeys(column_named(frame, name) for name in keep)
+    names = dict.fromkeys(column_named(frame, name) for name in extras.keep)
     columns = [pl.Series(name, column_of(frame, name)) for name in names]
-    bounds = None if coverage is None else model.predict_interval(frame, coverage, threads)
+    bounds = {}  # by heading, (n,) or (n, targets)
+    if extras.coverage is not None:
+        ends = model.predict_interval(frame, extras.coverage, threads)
+        bounds = {"lower": ends[..., 0], "upper": ends[..., 1]}
+    if extras.quantiles:
+        ends = model.predict_quantiles(frame, extras.quantiles, threads)
+        bounds |= {f"q_{share:.12g}": ends[..., i] for i, share in enumerate(extras.quantiles)}
     columns += _answer_columns(model, model.scores(frame, threads, batch), bounds)
-    if explain:
-        from neurotab.report.contributions import top_contributions
+    if extras.explain:
+        from neurotab.report.contributions import reasons
 
-        columns += top_contributions(model, frame, threads=threads).get_columns()
+        columns += reasons(model, frame, threads=threads).get_columns()
     name, uses = Counter(column.name for column in columns).most_common(1)[0]
     if uses > 1:
         raise NeurotabError(f"The output would have two columns called {quoted(name)}: rename one.")
     return pl.DataFrame(columns)
 
 
-def _answer_columns(model: Model, scores: Array, bounds: Array | None) -> Iterator[pl.Series]:
+def _answer_columns(model: Model, scores: Array, bounds: dict[str, Array]) -> Iterator[pl.Series]:
     target, rows = model.target, len(scores)
     endings = [""] if len(target.names) == 1 else [f"_{name}" for name in target.names]
     decisions = target.decode(model.outputs.decisions(scores)).reshape(rows, -1)
@@ -85,10 +96,8 @@ def _answer_columns(model: Model, scores: Array, bounds: Array | None) -> Iterat
         yield pl.Series(
             f"prediction{ending}", values.tolist() if values.dtype == object else values
         )
-        if bounds is not None:
-            lower, upper = bounds.reshape(rows, -1, 2)[:, k].T
-            yield pl.Series(f"lower{ending}", lower)
-            yield pl.Series(f"upper{ending}", upper)
+        for heading, bound in bounds.items():
+            yield pl.Series(f"{heading}{ending}", bound.reshape(rows, len(endings))[:, k])
     if target.kind != "regression":
         names = target.names if target.kind == "multilabel" else map(label_of, target.classes)
         shares = model.outputs.probabilities(scores).astype(model.dtype)  # no digits of noise

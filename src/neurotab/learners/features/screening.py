@@ -16,7 +16,7 @@ STEP_SIZE = 0.3
 
 def screened_columns(problem: Problem, fold: Fold) -> Array:
     """Among the numbers and flags, in order."""
-    columns = np.arange(problem.layout.numbers + problem.layout.flags)
+    columns = problem.layout.plain
     if len(columns) <= WIDE:
         return columns
     ranked, all_matter = ranked_columns(problem, fold)
@@ -29,9 +29,10 @@ def ranked_columns(problem: Problem, fold: Fold) -> tuple[Array, bool]:
 
 
 def _stagewise(problem: Problem, rows: Array) -> tuple[Array, bool]:
-    width = problem.layout.numbers + problem.layout.flags
+    plain, width = problem.layout.plain, problem.layout.numbers + problem.layout.flags
     rows = problem.store.sample(rows, int(np.clip(SAMPLE_VALUES / width, 1000, SAMPLE_ROWS)))
     sample, targets = problem.store.matrix[rows, :width], problem.standard_targets(rows)
+    sample = sample if len(plain) == width else sample[:, plain]
     targets = targets.clip(-8, 8).astype(np.float32)
     targets -= targets.mean(axis=0)
     ordered = np.sort(sample[:: len(rows) // 1000 + 1], axis=0)
@@ -60,4 +61,4 @@ def _stagewise(problem: Problem, rows: Array) -> tuple[Array, bool]:
         fits -= STEP_SIZE * overlaps[step, :, None] * fits[step]
         if len(found) >= min(MOST, max(FEWEST, 2 * sum(found.values()))):
             break
-    return np.array(list(found)), sum(found.values()) > 0.75 * MOST
+    return plain[list(found)], sum(found.values()) > 0.75 * MOST

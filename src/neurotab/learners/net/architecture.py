@@ -10,12 +10,13 @@ from neurotab.errors import NeurotabError
 from neurotab.learners.combining import add_affine
 from neurotab.learners.features.derived import Derived, Fold, with_derived
 from neurotab.learners.net.inputs import add_inputs
+from neurotab.learners.net.monotone import add_hidden, add_rising
 from neurotab.learners.net.parameters import NetParameters
 from neurotab.model.model import new_graph
-from neurotab.model.objective import OBJECTIVES, CrossEntropy, Objective, Quantile, Squared
+from neurotab.model.objective import CrossEntropy, Objective, Squared
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
-from neurotab.network.losses import Term, require_targets
+from neurotab.network.losses import LINKS, Term, require_targets
 from neurotab.network.nodes import Array
 from neurotab.training.initialisers import initial_weights
 
@@ -69,8 +70,12 @@ def assemble(
     objective, graph = problem.objective, new_graph(problem.store.matrix.shape[1])
     term, activation = loss_and_output(NetParameters() if problem.residual else net, objective)
     targets, unit = _targets(net, problem, rows, term, activation)
-    features, derived = add_inputs(graph, net, problem, fold, rows, random)
-    widths = [graph.widths[features], *net.layers, objective.width]
+    features, rising, derived = add_inputs(graph, net, problem, fold, rows, random)
+    widths = [
+        sum(graph.widths[name] for name in (features, rising) if name),
+        *net.layers,
+        objective.width,
+    ]
     if (size := sum(a * b for a, b in pairwise(widths))) > MOST_WEIGHTS:
         raise NeurotabError(f"The network has {size:,} weights and the limit is {MOST_WEIGHTS:,}.")
 
@@ -80,17 +85,26 @@ def assemble(
         bias = np.zeros(units) if net.bias else None
         return nodes.Dense((source,), weight, bias, activation=activation)
 
-    name = features
+    name, above = features, rising  # the last layer of free units, and of monotone ones
     for index, units in enumerate(net.layers, 1):
-        name = graph.add(f"hidden{index}", dense(name, units, net.activation))
-        if net.dropout:
+        if above:
+            free = dense(name, units, "identity") if name else None
+            above = add_hidden(graph, f"rising{index}", dense(above, units, "identity"), free)
+        if name:
+            name = graph.add(f"hidden{index}", dense(name, units, net.activation))
+        if name and net.dropout:
             name = graph.add(f"dropout{index}", nodes.Dropout((name,), net.dropout))
     if net.skip and net.hidden:
-        name = graph.add("skip", nodes.Concat((name, features)))
-    output = dense(name, objective.width, activation, 0.3 if net.hidden else 0)
+        name = name and graph.add("skip", nodes.Concat((name, str(features))))
+        above = above and graph.add("rising_skip", nodes.Concat((above, str(rising))))
+    gain = 0.3 if net.hidden else 0
+    output = dense(above or str(name), objective.width, activation, gain)
     if net.init == "auto" and term.loss == CrossEntropy.name and net.bias:
         output = replace(output, bias=problem.constant_scores(rows))
-    graph.outputs = (graph.add(OUTPUT, output),)
+    free = dense(name, objective.width, "identity", gain) if name and above else None
+    graph.outputs = (
+        add_rising(graph, OUTPUT, output, free) if above else graph.add(OUTPUT, output),
+    )
 
     columns = [*(each.values for each in derived), targets, problem.weights[:, None]]
     return Network(graph, term, _side(problem, columns), objective, unit, derived)
@@ -108,8 +122,8 @@ def loss_and_output(net: NetParameters, objective: Objective) -> tuple[Term, str
     regression, activation = objective.kind == "regression", net.output_activation
     own = objective
     if net.loss != "auto":
-        own = OBJECTIVES[net.loss](objective.kind, objective.width, net.quantile)
-    elif activation not in ("auto", objective.output_unit) and not isinstance(own, Quantile):
+        own = net.objective(objective.kind, objective.width)
+    elif activation not in ("auto", objective.output_unit) and own.name in LINKS:
         own = Squared(objective.kind, objective.width)
     if isinstance(own, CrossEntropy) == regression and not isinstance(own, Squared):
         task = "regression" if regression else "classification"
@@ -121,7 +135,7 @@ def loss_and_output(net: NetParameters, objective: Objective) -> tuple[Term, str
             raise NeurotabError("A lone softmax unit always gives 1, so it cannot fit a number.")
         activation = "sigmoid"  # softmax over two classes
     indexed = objective.kind == "multiclass" and activation not in ("bipolar", "tanh")
-    return Term(OUTPUT, own.name, own.quantile, indexed), activation
+    return Term(OUTPUT, own.name, own.parameter, indexed), activation
 
 
 def class_targets(objective: Objective, classes: Array, activation: str) -> Array:

@@ -1,11 +1,13 @@
 """The nodes between a network's encoded rows and its first layer."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
+from neurotab.engine.predictor import Predictor
 from neurotab.learners.features.derived import Derived, Fold
 from neurotab.learners.features.screening import ranked_columns, screened_columns
 from neurotab.learners.features.statistics import cross_codes, cross_statistics, level_statistics
@@ -22,6 +24,7 @@ KNOT_ROWS = 4_000
 EMBEDDED_NUMBERS = 64  # those that tell most: each one is four more inputs to the first layer
 CELL_ROWS = 6  # on average, from which a cross's cells get weights of their own
 INPUT_SCALE_PACE = 4.0
+MONOTONE_RAMPS = 16
 
 
 def add_inputs(
@@ -31,13 +34,22 @@ def add_inputs(
     fold: Fold,
     rows: Array,
     random: np.random.Generator,
-) -> tuple[str, list[Derived]]:
-    """Returns the node that the first layer reads, and the derived columns among its sources."""
+) -> tuple[str | None, str | None, list[Derived]]:
+    """Returns the nodes that the first layer reads, and the derived columns among their sources.
+
+    The first is made of the free columns. The second rises with each monotone column's effect.
+    """
     layout = problem.layout
     if is_sparse(problem.store.matrix):
-        return ROWS, []
-    first_code = layout.numbers + layout.flags
-    columns = screened_columns(problem, fold) if net.screen else np.arange(first_code)
+        return ROWS, None, []
+    columns = screened_columns(problem, fold) if net.screen else layout.plain
+    ordered = np.isin(columns, list(layout.directions))
+    rising = (
+        _rising(graph, net, problem, fold, rows, columns[ordered], random)
+        if ordered.any()
+        else None
+    )
+    columns = columns[~ordered]
     numbers, flags = columns[columns < layout.numbers], columns[columns >= layout.numbers]
     levels = layout.code_levels
     # A linear model gets a coefficient for each level, as in statistics.
@@ -47,7 +59,7 @@ def add_inputs(
     plain, embedded = [], []
     if len(numbers):
         encoded = _take(graph, "numbers", numbers.tolist())
-        plain.append(_scaled(graph, net, problem, rows, encoded, numbers))
+        plain.append(graph.add("scaled", _scaled(net, problem, rows, encoded, numbers)))
         if net.waves or net.ramps:
             embedded += _number_embeddings(
                 graph, net, problem, fold, numbers, (encoded, plain[0]), random
@@ -80,7 +92,44 @@ def add_inputs(
         joined = _joined(graph, "plain", plain)
         scale = nodes.Scale((joined,), np.ones(graph.widths[joined]), pace=INPUT_SCALE_PACE)
         plain = [graph.add("input_scale", scale)]
-    return _joined(graph, "features", plain + embedded), derived
+    free = _joined(graph, "features", plain + embedded) if plain or embedded else None
+    return free, rising, derived
+
+
+def _rising(
+    graph: Graph,
+    net: NetParameters,
+    problem: Problem,
+    fold: Fold,
+    rows: Array,
+    columns: Array,
+    random: np.random.Generator,
+) -> str:
+    """The monotone columns, each turned so that the scores rise with it.
+
+    Ramps take the place of squashing and of waves: they keep their order even when rounded.
+    """
+    layout, parts = problem.layout, []
+    signs = np.array([layout.directions[column] for column in columns], float)
+    numbers = columns[: np.searchsorted(columns, layout.numbers)]
+    if len(numbers):
+        parts.append(_take(graph, "monotone_numbers", numbers.tolist()))
+    if len(numbers) and (net.scaling == "robust" or net.ramps or net.waves):
+        sample = problem.store.matrix[np.ix_(problem.store.sample(fold.sample, KNOT_ROWS), numbers)]
+        ramps = _ramps(net.ramps or MONOTONE_RAMPS, parts.pop(), sample, random)
+        parts.append(graph.add("rising_ramps", replace(ramps, mix=np.abs(ramps.mix), rising=True)))
+        signs = np.r_[signs[: len(numbers)].repeat(CURVE_OUTPUTS), signs[len(numbers) :]]
+    elif len(numbers):
+        parts = [graph.add("monotone_scaled", _scaled(net, problem, rows, parts[0], numbers))]
+    if len(numbers) < len(columns):
+        parts.append(_take(graph, "monotone_flags", columns[len(numbers) :].tolist()))
+    turned = nodes.Scale((_joined(graph, "monotone", parts),), signs, np.zeros(len(signs)), pace=0)
+    if net.hidden:  # weights of one sign would add up the columns' means
+        uncentred = Graph(graph.nodes | {"turned": turned}, ["turned"])
+        sample = problem.store.matrix[problem.store.sample(fold.sample, KNOT_ROWS // 8)]
+        means = Predictor(uncentred, problem.store.dtype)(sample).mean(axis=0)
+        turned = replace(turned, bias=-means.astype(float))
+    return graph.add("rising_features", turned)
 
 
 def _take(graph: Graph, name: str, columns: Collection[int]) -> str:
@@ -94,21 +143,16 @@ def _joined(graph: Graph, name: str, sources: list[str]) -> str:
 
 
 def _scaled(
-    graph: Graph, net: NetParameters, problem: Problem, rows: Array, numbers: str, columns: Array
-) -> str:
+    net: NetParameters, problem: Problem, rows: Array, numbers: str, columns: Array
+) -> nodes.Node:
     """The encoded numbers are u = (x − median)/IQR, so each scaling is a function of u."""
-    layout = problem.layout
+    layout, store = problem.layout, problem.store
     if net.scaling == "robust":
-        return graph.add("scaled", nodes.Sum((numbers,), activation="squash"))
+        return nodes.Sum((numbers,), activation="squash")
     if net.scaling == "none":
-        return graph.add(
-            "scaled",
-            nodes.Scale((numbers,), layout.spread[columns], layout.centre[columns], pace=0),
-        )
-    sample = problem.store.matrix[problem.store.sample(rows, SAMPLE_ROWS), : layout.numbers][
-        :, columns
-    ]
-    return graph.add("scaled", nodes.Scale((numbers,), *scaling_of(sample, net.scaling), pace=0))
+        return nodes.Scale((numbers,), layout.spread[columns], layout.centre[columns], pace=0)
+    sample = store.matrix[store.sample(rows, SAMPLE_ROWS), : layout.numbers][:, columns]
+    return nodes.Scale((numbers,), *scaling_of(sample, net.scaling), pace=0)
 
 
 def _number_embeddings(
@@ -135,7 +179,7 @@ def _number_embeddings(
     if net.waves:
         added.append(graph.add("waves", _waves(net, scaled, sample.shape[1], random)))
     if net.ramps:
-        added.append(graph.add("ramps", _ramps(net, encoded, sample, random)))
+        added.append(graph.add("ramps", _ramps(net.ramps, encoded, sample, random)))
     return added
 
 
@@ -149,21 +193,19 @@ def _waves(
     return nodes.Waves((source,), basis, random.uniform(-bound, bound, (*shape, CURVE_OUTPUTS)))
 
 
-def _ramps(
-    net: NetParameters, source: str, sample: Array, random: np.random.Generator
-) -> nodes.Ramps:
+def _ramps(count: int, source: str, sample: Array, random: np.random.Generator) -> nodes.Ramps:
     """Knots at quantiles. A value counts by the root of its frequency, so that a spike such as a
     column's many zeros does not take all the knots. Each network has its own.
     """
-    basis = np.zeros((sample.shape[1], net.ramps, 2))
+    basis = np.zeros((sample.shape[1], count, 2))
     for column, values in enumerate(sample.T):
         distinct, counts = np.unique(values, return_counts=True)
         reached = np.cumsum(np.sqrt(counts))
-        shares = np.r_[0, (np.arange(1, net.ramps) + random.uniform(-0.5, 0.5)) / net.ramps, 1]
+        shares = np.r_[0, (np.arange(1, count) + random.uniform(-0.5, 0.5)) / count, 1]
         knots = np.unique(distinct[np.searchsorted(reached, shares * reached[-1])]).astype(float)
         steepness = 1 / np.maximum(np.diff(knots), 1e-6)
         basis[column, : len(knots) - 1] = np.stack([steepness, knots[:-1]], axis=-1)
-    bound = min(3 / net.ramps, 0.5)  # ramps add up along the column, so many must start small
+    bound = min(3 / count, 0.5)  # ramps add up along the column, so many must start small
     mix = random.uniform(-bound, bound, (*basis.shape[:2], CURVE_OUTPUTS))
     return nodes.Ramps((source,), basis, mix)
 

@@ -7,7 +7,7 @@ from neurotab.learners.base import FEWEST_ROWS_TO_STOP, Fitted, Fitting, Learner
 from neurotab.learners.jobs import Scope
 from neurotab.learners.net.job import NetJob
 from neurotab.learners.net.parameters import NetParameters
-from neurotab.model.objective import OBJECTIVES, CrossEntropy
+from neurotab.model.objective import CrossEntropy
 from neurotab.network.nodes import Array
 from neurotab.training.restarts import best_start
 
@@ -20,7 +20,7 @@ class Net(NetParameters, Learner):
 
     def own_loss(self) -> str | None:
         named = self.loss not in ("auto", CrossEntropy.name)
-        return str(OBJECTIVES[self.loss](quantile=self.quantile)) if named else None
+        return str(self.objective()) if named else None
 
     def networks(self) -> list[Learner]:
         net = self.settled()

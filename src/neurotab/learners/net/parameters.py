@@ -6,7 +6,7 @@ from typing import Self
 
 from neurotab.checks import require_choice, require_number
 from neurotab.errors import NeurotabError
-from neurotab.model.objective import OBJECTIVES
+from neurotab.model.objective import Objective, Quantile, named_objective
 from neurotab.network.activations import Activation
 from neurotab.training.descent import Descent
 from neurotab.training.initialisers import INITIALISERS
@@ -99,7 +99,8 @@ class NetParameters:
             "output_activation", self.output_activation, ["auto", *Activation.__members__]
         )
         require_choice("init", self.init, ["auto", *INITIALISERS])
-        require_choice("loss", self.loss, ["auto", *OBJECTIVES])
+        if self.loss != "auto":
+            self.objective()
         require_choice("scaling", self.scaling, SCALINGS)
         require_choice("dtype", self.dtype, ("float32", "float64"))
         for name in (
@@ -127,6 +128,12 @@ class NetParameters:
                 "L-BFGS needs an exact gradient, so it cannot be used with dropout."
             )
         self.descent(1)
+
+    def objective(self, kind: str = "regression", width: int = 1) -> Objective:
+        """Of a net that names its loss."""
+        if self.loss == Quantile.name:
+            return Quantile(kind, width, self.quantile)
+        return named_objective(self.loss, kind, width)
 
     @property
     def layers(self) -> tuple[int, ...]:

@@ -19,10 +19,13 @@ CHUNK_VALUES = 1 << 20
 
 def tree_inputs(
     problem: Problem, fold: Fold, screen: bool, crosses: bool
-) -> tuple[Graph, list[Derived]]:
-    """A graph whose output is the columns, and which reads the rows and then the derived ones."""
+) -> tuple[Graph, list[Derived], Array]:
+    """A graph whose output is the columns, and which reads the rows and then the derived ones.
+
+    Also returns those, and each column's direction, which is 0 where it is free.
+    """
     layout, graph = problem.layout, new_graph(problem.layout.width)
-    plain = np.arange(layout.numbers + layout.flags)
+    plain = layout.plain
     plain, parts = screened_columns(problem, fold) if screen else plain, []
     flags = layout.gap_flags
     if whole := tuple(int(column) for column in plain if column not in flags):
@@ -34,7 +37,9 @@ def tree_inputs(
         parts.append(graph.add("gaps_lowest", nodes.Sum((values, gaps), (1, -2 * CLIP))))
     categories, inputs = add_categories(graph, problem, fold, crosses=crosses, one_of_two=True)
     graph.outputs = (graph.add("columns", nodes.Concat((*parts, *categories))),)
-    return graph, inputs
+    directions = np.zeros(graph.widths["columns"], np.int64)
+    directions[: len(plain)] = [layout.directions.get(column, 0) for column in whole + gappy]
+    return graph, inputs, directions
 
 
 def _run(predictor: Predictor, problem: Problem, inputs: list[Derived], rows: Array) -> Array:

@@ -44,7 +44,7 @@ class TreesJob(Job):
             np.random.default_rng(self.scope.seed),
         )
         fold = Fold.of(self.problem, self.rows)
-        graph, inputs = tree_inputs(self.problem, fold, trees.screen, trees.crosses)
+        graph, inputs, directions = tree_inputs(self.problem, fold, trees.screen, trees.crosses)
         problem, unit = self.problem.under(trees.own_loss(), fold.sample)
         scored = self.rows[:0] if self.validation is None else self.validation
         rows = problem.store.sample(self.rows, problem.store.statistics_rows or len(self.rows) + 1)
@@ -72,7 +72,7 @@ class TreesJob(Job):
             np.array([len(own) + 1 for own in usable.values()]),
             problem.constant_nets(rows),
         )
-        data = bins, sizes, targets, weights, ends
+        data = bins, sizes, directions[list(usable)], targets, weights, ends
         course = _boost(trees, problem.objective, data, constant, random, watch)
 
         def first(rounds: int) -> Graph:
@@ -102,7 +102,7 @@ def _boost(
     random: np.random.Generator,
     watch: Watch,
 ) -> Course:
-    bins, _, targets, _, ends = data
+    bins, _, _, targets, _, ends = data
     (columns, rows), outputs, training = bins.shape, len(targets), int(ends[0])
     depth, leaves = trees.depth, 1 << trees.depth
     tried = min(columns, round_up(round(trees.columns * columns**0.6), COLUMN_GROUP))
@@ -111,7 +111,7 @@ def _boost(
     settings = np.zeros(1, SETTINGS)
     settings[0] = (
         *(Loss[objective.name], objective.kind == "multiclass", depth, trees.bins, window),
-        *(objective.quantile, 1, trees.learning_rate, trees.l2, trees.noise),
+        *(objective.parameter, 1, trees.learning_rate, trees.l2, trees.noise),
     )
     nets = np.repeat(constant[:, None].astype(np.float32), rows, axis=1)
     derivatives = np.zeros((2, outputs, rows), np.float32)

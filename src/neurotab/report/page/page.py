@@ -15,7 +15,9 @@ from neurotab.report.columns import encoded_sample, truth_of
 from neurotab.report.page import quality
 from neurotab.report.page.charts import shortened
 from neurotab.report.page.reliance import learning_charts, reliance
+from neurotab.report.page.thresholds import thresholds
 from neurotab.report.page.worst import worst_rows
+from neurotab.report.periods import period_table
 from neurotab.tables import as_table
 
 if TYPE_CHECKING:
@@ -30,7 +32,13 @@ WORST_COLUMNS, LISTED_COLUMNS, LISTED_TARGETS = 5, 1000, 20
 MEASURES = {
     "accuracy": ("Accuracy", "The share of rows predicted right."),
     "auc": ("AUC", "How well it ranks the rows: 0.5 is chance, 1 is perfect."),
+    "average_precision": ("Average precision", "The mean precision as each positive row is found."),
+    "brier": ("Brier score", "The mean squared error of the probabilities."),
     "log_loss": ("Log loss", "The error of the probabilities. Lower is better."),
+    "deviance": ("Deviance", "The error under the model's own loss. Lower is better."),
+    "pinball": ("Pinball loss", "The error of a quantile. Lower is better."),
+    "share_below": ("Share below", "Of the true values, those not above the prediction."),
+    "huber": ("Huber loss", "Squared errors, with large ones counting less."),
     "rmse": ("RMSE", "The size of the errors, with large ones counting more."),
     "mae": ("MAE", "The mean size of an error."),
     "r2": ("R²", "The share of the variation explained: 1 is perfect."),
@@ -66,9 +74,11 @@ def write_report(
         rows=len(truth),
         score=score,
         guess=guess,
-        scores=_score_lines(score, guess, summary.cv_score),
+        scores=_score_lines(model, score, guess, summary.cv_score),
         notes=model.encoding.notes(table),
         errors=errors,
+        thresholds=thresholds(model, scores, truth),
+        periods=period_table(model),
         reliance=relied,
         learning=learning_charts(model),
         columns=model.encoding.describe()[:LISTED_COLUMNS],
@@ -79,7 +89,7 @@ def write_report(
 
 
 def notebook_summary(model: Model) -> str:
-    scores = _score_lines(model.summary.cv_score, model.summary.baseline_score)
+    scores = _score_lines(model, model.summary.cv_score, model.summary.baseline_score)
     return _templates().get_template("notebook.html").render(**_facts(model), scores=scores)
 
 
@@ -87,6 +97,7 @@ def _facts(model: Model) -> dict[str, Any]:
     return {
         "target": model.target,
         "regression": model.target.kind == "regression",
+        "trivial": model.objective.guess,
         "trained_rows": model.summary.rows,
         "networks": len(model.summary.members),
         "weights": model.graph.size,
@@ -97,7 +108,9 @@ def _facts(model: Model) -> dict[str, Any]:
     }
 
 
-def _score_lines(*judged: dict[str, Any] | None) -> list[tuple[str, str, list[float | None]]]:
+def _score_lines(
+    model: Model, *judged: dict[str, Any] | None
+) -> list[tuple[str, str, list[float | None]]]:
     """A name, a meaning, and the value in each of `judged`, for each of the first one's scores."""
     parts = [(one or {}).get("outputs", {"": one or {}}) for one in judged]
     return [
@@ -108,7 +121,7 @@ def _score_lines(*judged: dict[str, Any] | None) -> list[tuple[str, str, list[fl
         )
         for index, (target, own) in enumerate(list(parts[0].items())[:LISTED_TARGETS])
         for key, (name, meaning) in MEASURES.items()
-        if key in own
+        if key in own and key not in model.objective.unfit_metrics
     ]
 
 

@@ -138,7 +138,11 @@ def regression(model: Model, scores: Array, truth: Array, sample: tuple[Matrix, 
 def _coverage(model: Model, rows: Matrix, truth: Array) -> list[tuple[str, float, float, float]]:
     """Each target's name, a share promised, the share held, and the intervals' median width."""
     scores, noise = np.hsplit(Predictor(model.graph, model.dtype)(rows).astype(np.float64), 2)
-    bounds = {share: model.outputs.intervals(scores, noise, share) for share in COVERAGES}
+    bounds = {
+        share: model.outputs.quantiles(scores, noise, np.array([1 - share, 1 + share]) / 2)
+        for share in COVERAGES
+        if model.outputs.supports((1 - share) / 2)
+    }
     lines = []
     for k, name in enumerate(model.target.names[:MOST_TARGETS]):
         for share, ends in bounds.items():

@@ -7,9 +7,8 @@ import numpy as np
 
 from neurotab.model.model import Model
 from neurotab.network.nodes import Array
+from neurotab.report.columns import cell_texts
 from neurotab.tables import take_rows
-from neurotab.tables.frames.cells import Cells, as_text
-from neurotab.tables.frames.table import open_table
 from neurotab.tables.labels import label_of
 
 WORST_ROWS = 10
@@ -37,11 +36,7 @@ def worst_rows(
             labels = np.atleast_2d(target.classes)[which, indices.astype(np.intp)]
             shown.append((heading, [label_of(label) for label in labels]))
         shown.append(("probability of the truth", np.exp(-losses[rows, which]).tolist()))
-    opened = open_table(take_rows(table, rows))
-    used = [column.name for column in model.encoding.used]
-    positions = dict(zip(used, model.encoding.positions(opened).tolist(), strict=True))
-    kinds = {column.name: column.kind for column in model.encoding.used}
-    shown += [(name, _cells(opened.column(positions[name]), kinds[name])) for name in columns]
+    shown += zip(columns, cell_texts(model, take_rows(table, rows), columns), strict=True)
     headings, values = zip(*shown, strict=True)
     return list(headings), [list(row) for row in zip(*values, strict=True)]
 
@@ -52,10 +47,3 @@ def _losses(model: Model, scores: Array, truth: Array) -> Array:
         return np.abs(model.outputs.values(scores) - truth) / model.outputs.unit  # type: ignore[no-any-return]
     each = scores.reshape(truth.size, -1)  # a label is scored as a row of its own
     return model.objective.row_losses(each, truth.reshape(-1, 1)).reshape(truth.shape)
-
-
-def _cells(cells: Cells, kind: str) -> list[str]:
-    if kind == "number" and isinstance(cells, np.ndarray):
-        return ["" if value != value else f"{value:.8g}" for value in cells.tolist()]
-    text = as_text(cells)
-    return [text.labels[index] for index in text.index]

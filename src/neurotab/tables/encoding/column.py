@@ -1,7 +1,11 @@
 """What an encoding knows about one column, and how it reads that column in any later table."""
 
+from collections.abc import Container
+from typing import Literal
+
 import numpy as np
 from msgspec import field
+from msgspec.structs import replace
 
 from neurotab.errors import NeurotabError
 from neurotab.messages import quoted
@@ -30,6 +34,8 @@ class Column(Record, frozen=True):
     centre: tuple[Finite, ...] = ()
     spread: tuple[Finite, ...] = ()
     spelling: Spelling = field(default=Spelling())
+    direction: Literal[-1, 0, 1] = 0  # the only way that the scores may move as the column rises
+    exposure: bool = False  # it multiplies the prediction, and no learner reads it
 
     # Booleans give 0 or 1, and this for a gap: the commoner value.
     usual: bool = False
@@ -51,6 +57,8 @@ class Column(Record, frozen=True):
     @property
     def bounds(self) -> tuple[float, float]:
         """Beyond these is far out: half the range past its ends, unless an outlier stretched it."""
+        if self.exposure:
+            return 0, np.inf
         margin = min((self.high - self.low) / 2, 10 * max(self.spread, default=0.0))
         return self.low - margin, self.high + margin
 
@@ -77,6 +85,20 @@ class Column(Record, frozen=True):
             if (np.isnan(seconds) == np.isnan(cells)).all():
                 return seconds
         return self._only_gaps(cells, "plain numbers")
+
+    def require_exposures(self, values: Numbers) -> None:
+        if not (fit := (values >= 0) & (values < np.inf)).all():
+            found = values[~fit][0]
+            raise NeurotabError(
+                f"The exposure {quoted(self.name)} must be a number of at least 0 in every row, "
+                f"but it has {'a gap' if np.isnan(found) else f'the value {found:g}'}."
+            )
+
+    def with_parts(self, parts: Container[str]) -> "Column":
+        """With those of its parts that are among these."""
+        kept = [i for i, part in enumerate(self.parts) if part in parts]
+        names = ("parts", "centre", "spread")
+        return replace(self, **{f: tuple(getattr(self, f)[i] for i in kept) for f in names})
 
     def unmarked(self, text: Text) -> Text:
         if not self.markers:

@@ -79,6 +79,9 @@ class Encoder:
                 read[k] = self._used[k].values(table.column(places[k]), batch)
             return read[k]
 
+        if layout.exposure is not None:
+            k = int(self._plain[layout.exposure])
+            self._used[k].require_exposures(values(k))
         # A numeric array gives its number columns a strip at a time; the rest come one by one.
         matrix = None if self._has_markers else table.matrix
         columns = [] if matrix is not None else [values(k) for k in self._plain.tolist()]

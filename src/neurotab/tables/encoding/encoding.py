@@ -108,6 +108,12 @@ class Encoding(Record, frozen=True, dict=True):
     def layout(self) -> Layout:
         return Layout.of(self.columns)
 
+    def with_column(self, column: Column) -> "Encoding":
+        """In place of the one that has its name."""
+        return replace(
+            self, columns=tuple(column if c.name == column.name else c for c in self.columns)
+        )
+
     def encode(self, X: Any, dtype: DTypeLike = np.float32) -> Any:
         """A finite C-contiguous array (rows, layout.width); CSR if fitted on a sparse matrix."""
         return self.encode_chunk(next(open_chunks(X)), dtype, Batch())
@@ -217,6 +223,10 @@ def _is_consistent(column: Column, sparse: bool) -> bool:
         and len(column.parts) == len(column.centre) == len(column.spread)
         and all(spread > 0 for spread in column.spread)
         and column.low <= column.high
+        and (
+            not column.exposure
+            or (column.parts, column.centre, sparse) == (("value",), (0,), False)
+        )
         and column.spelling.last_year < 1_000_000
         and (column.kind == "category") == bool(column.levels or column.words)
         and bool(column.words) == (0 < column.slots <= MOST_SLOTS) == bool(column.slots)

@@ -1,9 +1,10 @@
 """Which encoded column is what: [numbers | flags | codes | words]."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurotab.tables.encoding.column import Column
 from neurotab.tables.encoding.parts import Part
@@ -28,6 +29,14 @@ class Layout:
     parts: tuple[str, ...]  # (width,) a Part for a number, else "boolean", "gap", "code" or "word"
     level_names: tuple[tuple[str, ...], ...]  # per code column, for codes 1, 2...; "" is the gap
     words: tuple[tuple[int, int], ...] = ()  # per text column, its slots and its vocabulary's size
+    directions: dict[int, int] = field(default_factory=dict)  # of the monotone columns, by place
+    exposure: int | None = None  # its place
+
+    @property
+    def plain(self) -> NDArray[np.intp]:
+        """The places of the numbers and flags that learners read."""
+        places = np.arange(self.numbers + self.flags)
+        return places if self.exposure is None else np.delete(places, self.exposure)
 
     @property
     def first_word(self) -> int:
@@ -71,6 +80,12 @@ class Layout:
             parts=tuple(part for _, part in everything),
             level_names=tuple(c.levels for c, _ in codes),
             words=tuple((c.slots, len(c.words)) for c in used if c.words),
+            directions={
+                place: c.direction
+                for place, (c, part) in enumerate(everything)
+                if c.direction and part != "gap"
+            },
+            exposure=next((place for place, (c, _) in enumerate(numbers) if c.exposure), None),
         )
 
 

@@ -15,12 +15,13 @@ from neurotab.tables.parsing.inference import infer_type, read_as
 from neurotab.tables.parsing.spelling import Spelling
 
 
-def time_order(X: Any, column: str | int) -> Floats:
-    """A column of dates or numbers as numbers that sort in the same order."""
+def time_order(X: Any, column: str | int) -> tuple[Floats, bool]:
+    """A column as numbers that sort in the same order, and whether they are dates' seconds."""
     table = open_table(X)
     names = table.names()
     position = find_column(names, column)
     name, cells = names[position], table.column(position)
+    dated = isinstance(cells, Moments) and cells.kind == "date"
     if isinstance(cells, Text):
         parsed = infer_type(cells, name, Spelling())
         if parsed is None and all(label.strip().isdigit() for label in cells.labels if label):
@@ -32,7 +33,7 @@ def time_order(X: Any, column: str | int) -> Floats:
                 f"Column {quoted(name)} cannot order the rows in time: it holds text "
                 f"({listed(cells.labels, 2)}), not dates or numbers."
             )
-        cells = parsed.values
+        cells, dated = parsed.values, parsed.kind == "date"
     values = np.asarray(
         cells.in_zone("UTC") if isinstance(cells, Moments) else cells, dtype=np.float64
     )
@@ -42,4 +43,4 @@ def time_order(X: Any, column: str | int) -> Floats:
             f"The time column {quoted(name)} has {counted(len(gaps), 'gap')} (row "
             f"{listed(gaps, quote=False)}, counting from 0): fill them or remove those rows."
         )
-    return values
+    return values, dated

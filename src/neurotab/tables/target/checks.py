@@ -70,7 +70,7 @@ def heavy_tail_notes(y: Any) -> list[str]:
             messages.append(
                 f"The target {quoted(name)} has {largest[rows - 1] / squares.sum():.0%} of "
                 f"its variance in {counted(rows, 'row')} (up to {values[squares.argmax()]:.6g}), "
-                "so the fit and its score rest on those: check them, or try --loss quantile."
+                "so the fit and its score rest on those: check them, or try --loss huber."
             )
     return messages
 

@@ -12,11 +12,12 @@ import numpy as np
 from numba import types
 
 from neurotab.engine.cpu.compiler import array, compiled
+from neurotab.engine.cpu.histograms.monotone import order_steps
 from neurotab.engine.cpu.memory import load, pointer_to, store
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
 from neurotab.network.losses import curvature, measure, softmax_cross_entropy
 from neurotab.network.nodes import Array
-from neurotab.network.primitives import exp, log, maximum
+from neurotab.network.primitives import exp, log, maximum, where
 
 COLUMN_GROUP = 4  # columns whose histograms are filled together
 HEADROOM = 2.0**29  # what the sizes of all slopes, or of all curvatures, add up to
@@ -40,7 +41,13 @@ class Window(NamedTuple):
 
 def booster() -> Callable[..., None]:
     real, whole = (partial(array, kind, readonly=False) for kind in (np.float32, np.int64))
-    data = array(np.uint8, 2), array(np.int64), array(np.float32, 2), array(np.float32)
+    data = (
+        array(np.uint8, 2),
+        array(np.int64),
+        array(np.int64),
+        array(np.float32, 2),
+        array(np.float32),
+    )
     draws = array(np.int64, 2), array(np.float32, 3)
     results = whole(3), real(3), array(np.float64, 2, False)
     space = real(3), whole(2), whole(3), array(np.uint8, 1, False), real(2)
@@ -54,6 +61,7 @@ def boost(
     settings: Array,
     bins: Array,  # (columns, rows)
     sizes: Array,  # (columns,): the bins in use
+    directions: Array,  # (columns,): 1 or −1 where the steps may only rise or fall, and else 0
     targets: Array,  # (outputs, rows)
     weights: Array,
     ends: Array,  # of the training rows and of each part of the others, in whole vectors
@@ -86,13 +94,15 @@ def boost(
         own = pointer_to(cuts) + tree * rule.depth * 2
         noise = pointer_to(jitter) + tree * rule.depth * jitter.shape[2]
         space = pointer_to(histograms), pointer_to(sums), sums.shape[1]
-        _grow(
-            rule, window, (columns, jitter.shape[2], pointer_to(sizes)), noise, energy, own, space
-        )
+        tried = columns, jitter.shape[2], pointer_to(sizes), pointer_to(directions)
+        _grow(rule, window, tried, noise, energy, own, space)
 
         for row in range(rows):
             leaf_of[row] = 0
+        ordered = falling = 0  # bits of a leaf's number
         for level in range(rule.depth):
+            ordered |= (directions[own[2 * level]] != 0) << level
+            falling |= (directions[own[2 * level]] < 0) << level
             column = pointer_to(bins) + own[2 * level] * rows
             cut, bit = np.uint8(own[2 * level + 1]), np.uint8(1 << level)
             for row in range(rows):
@@ -100,6 +110,8 @@ def boost(
         for output in range(outputs):
             g, h = slopes + output * rows, curvatures + output * rows
             steps = _newton_steps(rule, g, h, leaf_of, training, space[1], space[2])
+            if ordered:
+                order_steps(steps, steps + 2 * space[2], steps + space[2], size, ordered, falling)
             net = pointer_to(nets) + output * rows
             for row in range(rows):
                 net[row] += steps[leaf_of[row]]
@@ -167,14 +179,14 @@ def _pack(g: Pointer, h: Pointer, count: int, packed: Pointer) -> tuple[float, f
 def _grow(
     rule: Any,
     window: Window,
-    tried: tuple[Pointer, int, Pointer],
+    tried: tuple[Pointer, int, Pointer, Pointer],
     jitter: Pointer,
     energy: float,
     cuts: Pointer,
     space: tuple[Pointer, Pointer, int],
 ) -> None:
     """Each level's cut is the best over all the leaves so far. Only its smaller side is summed."""
-    (columns, count, sizes), rows, width = tried, window.rows, rule.bins
+    (columns, count, sizes, directions), rows, width = tried, window.rows, rule.bins
     places, listed, offsets, values = (
         window.packed + rows,
         window.packed + 2 * rows,
@@ -204,9 +216,8 @@ def _grow(
             cells = histograms + index * each
             for cell in range(new):
                 cells[cell] -= cells[new + cell]
-            gain, cut, share = _best_cut(
-                rule, window, cells, 1 << level, sizes[columns[index]], space
-            )
+            size, direction = sizes[columns[index]], directions[columns[index]]
+            gain, cut, share = _best_cut(rule, window, cells, 1 << level, size, direction, space)
             gain += rule.noise * energy * jitter[level * count + index]
             if not gain <= best:
                 best, below, cuts[2 * level], cuts[2 * level + 1] = gain, share, columns[index], cut
@@ -254,9 +265,13 @@ def _best_cut(
     cells: Pointer,
     leaves: int,
     size: int,
+    direction: int,
     space: tuple[Pointer, Pointer, int],
 ) -> tuple[float, int, float]:
-    """The largest Σ over leaves and sides of G²/(H + l2), its bin, and the share of H up to it."""
+    """The largest Σ over leaves and sides of G²/(H + l2), its bin, and the share of H up to it.
+
+    A leaf whose step would go against the `direction` gains nothing from the cut.
+    """
     gains, g, h = space[1], space[1] + space[2], space[1] + 2 * space[2]
     l2 = spread(gains, rule.l2 / window.curvature_unit + 1)
     for at in range(0, size, lanes(gains)):
@@ -269,7 +284,11 @@ def _best_cut(
         for at in range(0, size if running else 0, lanes(gains)):
             left, left_mass = load(g, at), load(h, at) + l2
             right, right_mass = g[size - 1] - left, h[size - 1] - load(h, at) + l2
-            gain = left * (left / left_mass) + right * (right / right_mass)
+            below_step, above_step = left / left_mass, right / right_mass  # both negated
+            gain = left * below_step + right * above_step
+            if direction:
+                uncut = (left + right) * ((left + right) / (left_mass + right_mass))
+                gain = where(direction * (below_step - above_step) > 0, gain, uncut)
             store(gains, at, load(gains, at) + gain)
     cut, below = 0, 0
     for at in range(1, size - 1):
