@@ -74,19 +74,27 @@ def random_node(graph, kind, activation, names, rng):
         return nodes.Lookup(("codes",), rng.normal(size=(7, 3)), (3, 4), **common)
     curves = nodes.Waves if kind == "waves" else nodes.Ramps
     arrays = rng.normal(size=(width, 3, 2)) / 3, rng.normal(size=(width, 3, 4)) / 2
+    arrays[0][::2, -1, 0] = 0  # a flat ramp or wave in the last place
     return curves(sources, *arrays, **common)
 
 
-def random_problem(layers, outputs, count, seed):
+def random_problem(layers, outputs, count, seed, reach=None):
+    """The outputs read the last `reach` nodes, or all. A node with one reader is lowered apart."""
     rng = np.random.default_rng(seed)
     graph = Graph({"x": nodes.Input((), 5), "codes": nodes.Input((), 2)})
     names = ["x"]
     for index, (kind, activation) in enumerate(layers):
-        names.append(graph.add(f"n{index}", random_node(graph, kind, activation, names[-3:], rng)))
+        names.append(
+            graph.add(
+                f"n{index}", random_node(graph, kind, activation, names[-(reach or 3) :], rng)
+            )
+        )
     terms, targets = [], []
     for index, (loss, activation) in enumerate(outputs):
         # A second output reads the first too, so that one gets both a loss and a gradient.
-        joined = graph.add(f"all{index}", nodes.Concat(tuple(names), activation="tanh"))
+        joined = graph.add(
+            f"all{index}", nodes.Concat(tuple(names[-(reach or 99) :]), activation="tanh")
+        )
         weight = rng.normal(size=(graph.widths[joined], 3)) / graph.widths[joined] ** 0.5
         names.append(
             graph.add(f"out{index}", nodes.Dense((joined,), weight, activation=activation))
@@ -147,6 +155,20 @@ def test_gradients_are_those_of_the_dropped_network(recipe):
     side = np.column_stack([*targets, weights])
     gradients = one_batch(graph, terms, rows, side, dropout=True)[1]
     assert_slopes(graph, gradients, lambda g: one_batch(g, terms, rows, side, dropout=True)[0], 1)
+
+
+@settings(seeded, max_examples=80)
+@given(recipes, st.sampled_from([1, 2]), st.booleans())
+def test_chains_whose_steps_share_slots(recipe, reach, dropout):
+    layers, *rest = recipe
+    between = [("dropout", "identity"), ("concat", "identity"), ("dropout", "silu")]
+    layers = [each for i, layer in enumerate(layers) for each in (layer, between[i % 3])]
+    graph, terms, rows, targets, weights = random_problem(layers, *rest, reach)
+    side = np.column_stack([*targets, weights])
+    loss, gradients = one_batch(graph, terms, rows, side, dropout)
+    if not dropout:
+        assert loss == pytest.approx(total_loss(graph, terms, rows, targets, weights), rel=1e-11)
+    assert_slopes(graph, gradients, lambda g: one_batch(g, terms, rows, side, dropout)[0], 1)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-12)])

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from neurotab.engine.cpu.memory import pointer_to
 from neurotab.engine.cpu.prefetch import no_queue
-from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, product, transpose
+from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, Extras, product, transpose
 from neurotab.engine.lowering.plan import make_plan
 from neurotab.engine.predictor import Predictor
 from neurotab.engine.runner import Runner, new_state
@@ -25,7 +25,8 @@ PRECISIONS = [(np.float32, 2e-6), (np.float64, 1e-14)]
 @numba.njit
 def multiply(a, b, c, bias, rows, columns, depth, start):
     left, right, out = (pointer_to(a), depth, 1), (pointer_to(b), columns), (pointer_to(c), columns)
-    product(left, right, out, (rows, columns, depth), start, pointer_to(bias), no_queue())
+    extras = Extras(start, pointer_to(bias), 0, pointer_to(c), no_queue())
+    product(left, right, out, (rows, columns, depth), extras, False)
 
 
 @numba.njit

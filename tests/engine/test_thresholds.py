@@ -50,6 +50,18 @@ def test_the_engine_and_onnx_agree_with_numpy(rows, outputs, dtype, tmp_path):
     assert_allclose(found, expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("leaves", [1, 32, 33, 64, 128, 256])
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_each_leaf_is_read_and_any_other_code_reads_the_first(leaves, outputs):
+    table = np.random.default_rng(0).normal(size=(2, leaves, outputs))
+    pooled = nodes.Pooled(("x",), table.reshape(-1, outputs), leaves)
+    inside, outside = np.arange(leaves), np.array([-1, leaves, leaves + 32, 3e9, -3e9])
+    codes, read = np.r_[inside + 0.5, outside], np.r_[inside, [0] * len(outside)]
+    predict = Predictor(Graph({"x": nodes.Input((), 2), "y": pooled}, ["y"]))
+    expected = table[0, read] + table[1, read[::-1]]
+    assert_allclose(predict(np.c_[codes, codes[::-1]]), expected, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     "node",
     [

@@ -222,6 +222,7 @@ def test_column_names_are_checked_until_a_fit_without_them():
         *[("alpha", -1), ("tol", np.nan), ("learning_rate_init", 0), ("momentum", 1.1)],
         *[("batch_size", 0), ("batch_size", "all"), ("max_iter", 1.5), ("beta_2", 1)],
         *[("n_iter_no_change", 0), ("shuffle", "no"), ("verbose", -1), ("n_jobs", 0)],
+        ("mixed_precision", "yes"),
     ],
 )
 def test_a_bad_parameter_is_named(name, value):

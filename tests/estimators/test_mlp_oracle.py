@@ -73,10 +73,12 @@ def assert_same(ours, theirs, rows=X, tolerance=1e-7):
 
 @pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])
 @needs_weights
-def test_signatures_match_but_for_n_jobs(name):
+def test_signatures_match_but_for_our_additions(name):
+    added = ("n_jobs", "mixed_precision")
+
     def described(function):
         found = inspect.signature(function).parameters.values()
-        return [(each.name, each.kind, each.default) for each in found if each.name != "n_jobs"]
+        return [(each.name, each.kind, each.default) for each in found if each.name not in added]
 
     ours, theirs = getattr(neurotab, name), getattr(neural_network, name)
     assert {each for each in dir(theirs) if not each.startswith("_")} <= set(dir(ours))

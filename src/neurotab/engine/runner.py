@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
+from neurotab.engine.cpu import bfloat16
 from neurotab.engine.cpu.compiler import entry_point
 from neurotab.engine.cpu.optimizers import task_space
 from neurotab.engine.cpu.tickets import COUNTERS
@@ -31,15 +32,23 @@ def new_state(graph: Graph, dtype: DTypeLike) -> Array:
     return state
 
 
+def has_bfloat16(dtype: DTypeLike) -> bool:
+    """Whether plans in mixed precision can run here, on weights of this type."""
+    return bfloat16.QUICK and np.dtype(dtype) == np.float32
+
+
 class Runner:
     """A plan with its working memory. Plans of one graph may share a `state`."""
 
     def __init__(self, plan: Plan, state: Array, threads: int = 1) -> None:
         if state.shape != (4, plan.layout.size) or not state.flags.c_contiguous:
             raise NeurotabError("The weights do not belong to this network.")
+        if plan.copies and not has_bfloat16(state.dtype):
+            raise NeurotabError("This processor has no bfloat16 products for these weights.")
         self.plan, self.state, self.threads = plan, state, threads
         self._train = entry_point("train", state.dtype)
         self._arena = np.zeros(0, state.dtype)
+        self._pairs = aligned_zeros(plan.copies, state.dtype)
         self._data: tuple[Array, ...] = ()
         self._spaces: list[Array] = []
         tasks = plan.tasks[["size", "inputs", "width", "rule"]].tolist()
@@ -96,7 +105,7 @@ class Runner:
         tallies = np.zeros((len(ticks), len(plan.tasks)))
         result = np.empty((result_rows, sum(plan.widths)), dtype)
         counters = np.zeros(COUNTERS, np.int64)
-        shared = (plan.steps, plan.tasks, ticks, order, *self._data, self.state, self._arena)
-        run = partial(self._train, *shared, strips, stride, counters, tallies, result)
+        shared = (plan.steps, plan.tasks, ticks, order, *self._data, self.state, self._pairs)
+        run = partial(self._train, *shared, self._arena, strips, stride, counters, tallies, result)
         run_together([partial(run, space) for space in self._spaces[:threads]])
         return tallies, result

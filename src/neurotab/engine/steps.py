@@ -13,6 +13,20 @@ ALIGNMENT = 16  # weight arrays start on a multiple of this many values
 NONE = -1
 
 
+def copy_stride(words: int) -> int:
+    """Between the rows of a bfloat16 copy. An odd number of cache lines spreads them over sets."""
+    return (words + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT | ALIGNMENT
+
+
+class Finish(IntEnum):
+    """What a dense step does to its sums before it stores them."""
+
+    none = 0
+    relu = 1
+    slope = 2  # times `other`
+    relu_slope = 3  # times the slope of the ReLU units whose outputs are at `other`
+
+
 class Op(IntEnum):
     """`source`, `other` and `target` are first slots; `weight` and `bias` are weight offsets."""
 
@@ -22,7 +36,7 @@ class Op(IntEnum):
     FILL = 2  # target = value
     COPY = 3  # target = value * source
     SCALE = 4  # target = weight * source + bias
-    DENSE = 5  # target (width) = source (inputs) @ weight + bias
+    DENSE = 5  # target (width) = source (inputs) @ weight + bias, then the Finish `code`
     SPARSE_DENSE = 6  # the same, from the sparse data matrix; `other` is working space
     ACTIVATE = 7  # target, other = activation `code` of source, and its slope
     SOFTMAX = 8
@@ -32,11 +46,14 @@ class Op(IntEnum):
     CURVES = 12  # `width` numbers, `inputs` functions, basis at bias, mix at weight; waves if code
 
     # Only with a loss.
-    DROPOUT = 13  # target, other = source * mask, mask; at rate value, rescaled if code
+    DROPOUT = (
+        13  # target, other = source * mask, mask; at rate value, rescaled if code. With `add`,
+    )
+    # other holds slopes, which the mask multiplies
     LOSS = 14  # target = ∂/∂source of loss `code` against other; row weights at slot `inputs`,
     SOFTMAX_LOSS = 15  # and each row's loss is added to slot `offset`
-    MULTIPLY = 16  # target = source * other
-    DENSE_BACK = 17  # target (inputs) = source (width) @ weightᵀ
+    MULTIPLY = 16  # target = source, after the Finish `code`
+    DENSE_BACK = 17  # target (inputs) = source (width) @ weightᵀ, then the Finish `code`
     SOFTMAX_BACK = 18  # target = source through the Jacobian of the outputs at other
     CURVES_BACK = 19  # target = source through the slopes of the curves at other
     TRANSPOSE = 20  # target = source, laid out as the executor's next two gradients want it
@@ -54,6 +71,9 @@ class Op(IntEnum):
     CUTS = 27  # target = `width` codes from the threshold units at weight, with counts at bias
     LEVELS = 28  # target = 1 + the position of source among the `inputs` keys at weight, or 0
     POOLED = 29  # target = Σ over `inputs` codes of a row of `size` at weight; shared if code
+    # Mixed precision. A record that is `paired` reads these in place of float32 slots.
+    PAIR_UNITS = 30  # target = source in bfloat16, two units to a slot, for a dense step
+    PAIR_ROWS = 31  # the same with half a slot for each unit, for TRANSPOSE and DENSE_GRADIENT
 
 
 STEP = np.dtype(
@@ -62,6 +82,8 @@ STEP = np.dtype(
         for name in (
             *("op", "source", "other", "target", "inputs", "width", "weight", "bias"),
             *("code", "offset", "add", "first", "size", "rule", "decayed", "floored"),
+            # If `paired`, where the bfloat16 copies of its weights lie, for each direction.
+            *("paired", "forward_copy", "backward_copy"),
         )
     ]
     + [("value", np.float64)]  # for a task, the pace

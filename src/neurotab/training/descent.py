@@ -13,6 +13,7 @@ from neurotab.network.nodes import Array
 from neurotab.network.updates import adam_correction
 
 OPTIMIZERS = ("sgd", "adam", "muon", "lbfgs")
+MIXED_BATCH = 32  # rows that repay rounding the weights after each step
 
 # The factor on the step size, given the share of training done, in [0, 1).
 SCHEDULES: dict[str, Callable[[Array], Array]] = {
@@ -51,6 +52,7 @@ class Descent:
     tol: float = 0.0
     cool_after: int | None = None  # checks of overfitting, before skipping to the schedule's end
     stop_on: str = "loss"  # or "calibrated_loss", which differs only for one cross-entropy output
+    mixed_precision: bool = False  # bfloat16 products, where they are quicker; not for L-BFGS
 
     def __post_init__(self) -> None:
         require_choice("optimizer", self.optimizer, OPTIMIZERS)
@@ -70,6 +72,10 @@ class Descent:
         for name in ("batch_size", "patience", "cool_after"):
             if getattr(self, name) is not None:
                 require_number(name, getattr(self, name), 1, whole=True)
+
+    def mixes(self, batch: int) -> bool:
+        """Whether batches of this many rows are to be multiplied in bfloat16."""
+        return bool(self.mixed_precision) and batch >= MIXED_BATCH
 
     def ticks(self, bounds: Array, first_step: int, factors: Array | float, seed: int) -> Array:
         """The settings of the batches between `bounds`, whose step sizes `factors` multiply."""

@@ -84,10 +84,11 @@ def _overfits(history: History, descent: Descent) -> bool:
 def _attempt(
     trainer: Trainer, rows: TrainingData, descent: Descent, caution: float, seed: int, watch: Watch
 ) -> History | None:
-    runner = trainer.runner(Rule[descent.optimizer], rows.inputs, rows.side, watch.threads)
-    scorer = trainer.runner(None, rows.inputs, rows.side, watch.threads)
     random = np.random.default_rng(seed) if descent.shuffle else None
     batches = Batches(rows.training, descent.batch_size, random, rows.store)
+    data = rows.inputs, rows.side, watch.threads
+    runner = trainer.runner(Rule[descent.optimizer], *data, descent.mixes(batches.size))
+    scorer = trainer.runner(None, *data)
     planned = total = max(
         math.ceil(descent.epochs * batches.per_epoch - 1e-9), descent.min_steps, 1
     )

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from neurotab.engine.lowering.plan import ROW_LOSS, make_plan
 from neurotab.engine.matrices import Matrix, is_sparse
-from neurotab.engine.runner import Runner, new_state
+from neurotab.engine.runner import Runner, has_bfloat16, new_state
 from neurotab.engine.weights import Key, WeightLayout, aligned_zeros
 from neurotab.network.graph import Graph
 from neurotab.network.losses import Term
@@ -71,9 +71,15 @@ class Trainer:
         for runner in self._runners.values():
             runner.release()
 
-    def runner(self, rule: Rule | None, rows: Matrix, side: Array, threads: int = 1) -> Runner:
-        """For batches that apply `rule` or, without one, for reading each row's loss."""
-        key = rule, rows.shape[1], is_sparse(rows)
+    def runner(
+        self, rule: Rule | None, rows: Matrix, side: Array, threads: int = 1, mixed: bool = False
+    ) -> Runner:
+        """For batches that apply `rule` or, without one, for reading each row's loss.
+
+        `mixed` asks for bfloat16 products, where this processor has them.
+        """
+        mixed = mixed and has_bfloat16(self.state.dtype)
+        key = rule, rows.shape[1], is_sparse(rows), mixed
         if key not in self._runners:
             plan = make_plan(
                 self.start,
@@ -83,6 +89,7 @@ class Trainer:
                 dropout=rule not in (None, Rule.none),
                 columns=rows.shape[1],
                 sparse=is_sparse(rows),
+                mixed=mixed,
             )
             self._runners[key] = Runner(plan, self.state)
         self._runners[key].threads = threads

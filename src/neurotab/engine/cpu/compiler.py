@@ -51,7 +51,7 @@ def _signature(name: str, dtype: np.dtype[Any]) -> Any:
         )
     inputs = (steps, steps, array(TICK), array(np.int64), rows, rows, *sparse)
     shared = (array(np.int64, 1, False), array(np.float64, 2, False))
-    return types.void(*inputs, matrix, flat, types.intp, types.intp, *shared, matrix, flat)
+    return types.void(*inputs, matrix, flat, flat, types.intp, types.intp, *shared, matrix, flat)
 
 
 def _compile(function: Callable[..., Any], signature: Any, label: str) -> Callable[..., Any]:

@@ -96,7 +96,7 @@ lanewise(primitives.sin_turns, 1, lambda b, v, x: _turns(b, v, x, sine=True))
 @instruction
 def uniform(_: Any, pointer: Any, counter: Any) -> Any:
     """Numbers in [0, 1) that depend on nothing but `counter` plus the lane's number."""
-    vector = Vector(pointer.dtype)
+    vector = Vector(pointer)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def each(value: int) -> Any:

@@ -2,12 +2,13 @@
 
 The sum runs along the lanes, which a tile cannot do, so the deltas are first transposed into
 panels as wide as a tile. A few units beyond the last whole vector would make a tile of mostly
-padding: they stay as they are, and get dot products. Strips lie `stride` apart.
+padding: they stay as they are, and get dot products. Strips lie `stride` apart. In bfloat16 two
+rows share a lane, so all is half as long.
 """
 
+from neurotab.engine.cpu.bfloat16 import can_pair, multiply_add
 from neurotab.engine.cpu.memory import load, load_some, store, store_some
-from neurotab.engine.cpu.prefetch import no_queue
-from neurotab.engine.cpu.products import ITSELF, ZERO, panel, panels, product, transpose
+from neurotab.engine.cpu.products import ITSELF, ZERO, just, panel, panels, product, transpose
 from neurotab.engine.cpu.strips import Strip
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
@@ -23,13 +24,13 @@ def _tiled(step: Step, size: int) -> int:
 
 @kernel
 def transpose_deltas(step: Step, slots: Pointer, rows: int) -> None:
-    source, _, target, end = operands(step, slots)
-    size = lanes(slots)
+    source, _, target, _ = operands(step, slots)
+    size, pitch, length = lanes(slots), STRIP >> step.paired, (rows + step.paired) >> step.paired
     tiled = _tiled(step, size)
     for index in range(panels(tiled, size)):
         first, count, padded = panel(tiled, size, index)
-        transpose((source + first * STRIP, STRIP), (target + first * STRIP, padded), count, rows)
-    for at in range(tiled * STRIP, end, size):
+        transpose((source + first * pitch, pitch), (target + first * pitch, padded), count, length)
+    for at in range(tiled * pitch, step.width * pitch, size):
         store(target, at, load(source, at))
 
 
@@ -38,27 +39,27 @@ def dense_gradient(
     task: Step, slots: Pointer, stride: int, rows: int, gradient: Pointer, fresh: bool
 ) -> None:
     inputs, deltas, _, _ = operands(task, slots)
-    size, width = lanes(slots), task.width
-    tiled = _tiled(task, size)
+    size, width, paired = lanes(slots), task.width, can_pair(slots) and task.paired != 0
+    tiled, pitch = _tiled(task, size), STRIP >> task.paired
     for index in range(panels(tiled, size)):
         first, count, padded = panel(tiled, size, index)
         for row in range(0, rows, STRIP):
             at, start = row // STRIP * stride, ZERO if fresh and not row else ITSELF
-            left, right = (inputs + at, STRIP, 1), (deltas + (at + first * STRIP), padded)
-            out, depth = (gradient + first, width), min(STRIP, rows - row)
-            product(left, right, out, (task.inputs, count, depth), start, slots, no_queue())
+            left, right = (inputs + at, pitch, 1), (deltas + (at + first * pitch), padded)
+            sizes = (task.inputs, count, min(STRIP, rows - row))
+            product(left, right, (gradient + first, width), sizes, just(start, slots), paired)
     last = task.inputs - 1
     for top in range(0, task.inputs if tiled < width else 0, 4):
         chosen = (top, min(top + 1, last), min(top + 2, last), min(top + 3, last))
         for unit in range(tiled, width):
             a = b = c = d = spread(slots, 0)
-            for row in range(0, rows, size):
-                at = row // STRIP * stride + row % STRIP
-                x, delta = inputs + at, load(deltas, unit * STRIP + at)
-                a += delta * load(x, chosen[0] * STRIP)
-                b += delta * load(x, chosen[1] * STRIP)
-                c += delta * load(x, chosen[2] * STRIP)
-                d += delta * load(x, chosen[3] * STRIP)
+            for row in range(0, rows, size << task.paired):
+                at = row // STRIP * stride + (row % STRIP >> task.paired)
+                x, delta = inputs + at, load(deltas, unit * pitch + at)
+                a = multiply_add(paired, a, delta, load(x, chosen[0] * pitch))
+                b = multiply_add(paired, b, delta, load(x, chosen[1] * pitch))
+                c = multiply_add(paired, c, delta, load(x, chosen[2] * pitch))
+                d = multiply_add(paired, d, delta, load(x, chosen[3] * pitch))
             sums = (total(a), total(b), total(c), total(d))
             for i in range(4):
                 at = (top + i) * width + unit

@@ -1,34 +1,60 @@
 """Dense layers on dense or sparse rows: the forward and backward passes."""
 
+from neurotab.engine.cpu.bfloat16 import can_pair, pair_along, pair_down
 from neurotab.engine.cpu.memory import load, registers, store
-from neurotab.engine.cpu.prefetch import no_queue
-from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, product, transpose
+from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, Extras, just, product, transpose
 from neurotab.engine.cpu.strips import Strip
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread
-from neurotab.engine.steps import NONE, STRIP
+from neurotab.engine.steps import NONE, STRIP, Finish, Op, copy_stride
+from neurotab.network.activations import relu
 from neurotab.network.primitives import where
+
+inlined(copy_stride)
 
 
 @kernel
-def dense(step: Step, slots: Pointer, strip: Strip, weights: Pointer, backward: bool) -> None:
+def dense(step: Step, slots: Pointer, strip: Strip, weights: Pointer, paired: bool) -> None:
     """Forward and backward differ only in which way the weights are read."""
-    source, _, target, _ = operands(step, slots)
+    source, slopes, target, _ = operands(step, slots)
     size, rows = lanes(slots), strip.rows
-    if backward:
-        units, depth, strides = step.inputs, step.width, (step.width, 1)
-        start = ITSELF if step.add else ZERO
+    if step.op == Op.DENSE_BACK:
+        units, depth, start = step.inputs, step.width, ITSELF if step.add else ZERO
+        left = (weights + step.weight, step.width, 1)
+        if paired:
+            left = (strip.pairs + step.backward_copy, copy_stride((step.width + 1) >> 1), 1)
     else:
-        units, depth, strides = step.width, step.inputs, (1, step.width)
-        start = ZERO if step.bias == NONE else BIAS
-        if 0 < rows % size <= size // 4 and units >= size:
+        units, depth, start = step.width, step.inputs, ZERO if step.bias == NONE else BIAS
+        left = (weights + step.weight, 1, step.width)
+        if paired:
+            left = (strip.pairs + step.forward_copy, 1, copy_stride(step.width))
+        elif 0 < rows % size <= size // 4 and units >= size:
             _few_rows(step, slots + (rows - rows % size), rows % size, weights)
             rows -= rows % size
-    left, bias = (weights + step.weight, strides[0], strides[1]), weights + step.bias
+    extras = Extras(start, weights + step.bias, step.code, slopes, strip.queue)
     padded = (rows + size - 1) // size * size
-    product(
-        left, (source, STRIP), (target, STRIP), (units, padded, depth), start, bias, strip.queue
-    )
+    product(left, (source, STRIP), (target, STRIP), (units, padded, depth), extras, paired)
+
+
+@inlined
+def pair_slots(step: Step, slots: Pointer, rows: int) -> None:
+    source, _, target, _ = operands(step, slots)
+    padded = (rows + lanes(slots) - 1) // lanes(slots) * lanes(slots)
+    if can_pair(slots) and step.op == Op.PAIR_UNITS:
+        pair_down((source, STRIP), (target, STRIP), step.width, padded)
+    elif can_pair(slots):
+        pair_along((source, STRIP), (target, STRIP // 2), step.width, padded)
+
+
+@kernel
+def pair_weights(step: Step, weights: Pointer, pairs: Pointer) -> None:
+    """Bring the copies that a step or a task names up to date."""
+    inputs, width, matrix = step.inputs, step.width, (weights + step.weight, step.width)
+    if can_pair(weights) and step.forward_copy != NONE:
+        pair_down(matrix, (pairs + step.forward_copy, copy_stride(width)), inputs, width)
+    if can_pair(weights) and step.backward_copy != NONE:
+        stride = copy_stride((width + 1) >> 1)
+        pair_along(matrix, (pairs + step.backward_copy, stride), inputs, width)
 
 
 @inlined
@@ -45,12 +71,12 @@ def _few_rows(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
         for row in range(rows if start == ITSELF else 0):
             for unit in range(0, count, lanes(slots)):
                 store(sums, row * most + unit, load(weights, step.bias + first + unit))
-        product((source, 1, STRIP), right, (sums, most), sizes, start, slots, no_queue())
+        product((source, 1, STRIP), right, (sums, most), sizes, just(start, slots), False)
         for unit in range(count):
             net = spread(slots, sums[unit])
             for row in range(1, rows):
                 net = where(lane_numbers(slots) < row, net, sums[row * most + unit])
-            store(target, (first + unit) * STRIP, net)
+            store(target, (first + unit) * STRIP, relu(net)[0] if step.code == Finish.relu else net)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Vectors to and from memory, through bare pointers: array views cost more than small steps."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -22,6 +23,8 @@ from neurotab.network.primitives import Value
 
 MOST_REGISTERS = 16
 
+Strided = tuple[Pointer, int]  # a matrix, whose [i, j] lies at pointer + i·stride + j
+
 
 @instruction
 def pointer_to(_: Any, array: Any) -> Any:
@@ -29,17 +32,19 @@ def pointer_to(_: Any, array: Any) -> Any:
     return signature, lambda c, b, s, a: c.make_array(array)(c, b, a[0]).data
 
 
-@instruction
-def registers(_: Any, pointer: Any) -> Any:
-    """Room on the stack for 16 vectors. Indexed by constants alone, they end up in registers."""
+def _room_for(vectors: int) -> Callable[[Pointer], Pointer]:
+    def typer(_: Any, pointer: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            room = cgutils.alloca_once(builder, ir.ArrayType(Vector(pointer).llvm, vectors))
+            return builder.bitcast(room, args[0].type)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        room = cgutils.alloca_once(
-            builder, ir.ArrayType(Vector(pointer.dtype).llvm, MOST_REGISTERS)
-        )
-        return builder.bitcast(room, args[0].type)
+        return pointer(pointer), generate
 
-    return pointer(pointer), generate
+    return instruction(typer)
+
+
+# Both are on the stack. Indexed by constants alone, the first ends up in registers.
+registers, strip_of_vectors = _room_for(MOST_REGISTERS), _room_for(STRIP)
 
 
 @instruction
@@ -60,13 +65,13 @@ def _first_lanes(builder: Any, vector: Vector, count: Any) -> Any:
 
 @instruction
 def load(_: Any, pointer: Any, index: Any) -> Any:
-    vector = Vector(pointer.dtype)
+    vector = Vector(pointer)
     return vector(pointer, types.intp), lambda c, b, s, a: b.load(_address(b, vector, a), align=4)
 
 
 @instruction
 def store(_: Any, pointer: Any, index: Any, value: Any) -> Any:
-    vector = Vector(pointer.dtype)
+    vector = Vector(pointer)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         lanes = as_vector(context, builder, args[2], value, vector)
@@ -78,7 +83,7 @@ def store(_: Any, pointer: Any, index: Any, value: Any) -> Any:
 # LLVM 22 dropped the masked calls' alignment argument, and upgrades this older form as it reads it.
 @instruction
 def _load_masked(_: Any, pointer: Any, index: Any, count: Any) -> Any:
-    vector = Vector(pointer.dtype)
+    vector = Vector(pointer)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, mask = _address(builder, vector, args), _first_lanes(builder, vector, args[2])
@@ -120,7 +125,7 @@ def put(pointer: Pointer, index: int, value: Value, add: int) -> None:
 @instruction
 def transpose_registers(_: Any, pointer: Any) -> Any:
     """Transpose a square of vectors, by swapping off-diagonal blocks of halving size."""
-    vector = Vector(pointer.dtype)
+    vector = Vector(pointer)
     count = vector.lanes
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:

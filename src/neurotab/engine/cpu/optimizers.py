@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple, TypeAlias
 
+from neurotab.engine.cpu.bfloat16 import can_pair, pair_along, pair_down
 from neurotab.engine.cpu.memory import load, load_some, store, store_some
-from neurotab.engine.cpu.prefetch import no_queue
-from neurotab.engine.cpu.products import ZERO, product, transpose
+from neurotab.engine.cpu.products import ZERO, just, product, transpose
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread, total
 from neurotab.engine.steps import ALIGNMENT
@@ -41,9 +41,9 @@ def after_gradient(size: int) -> int:
 
 
 def task_space(size: int, inputs: int, width: int, rule: int) -> int:
-    """A thread's room for a gradient and, for Muon, two copies of it and two Gram matrices."""
+    """A thread's room for a gradient and, for Muon, three copies of it and three Gram matrices."""
     short, long = _padded(min(inputs, width)), _padded(max(inputs, width))
-    return after_gradient(size) + (2 * short * (long + short) if rule == Rule.muon else 0)
+    return after_gradient(size) + (3 * short * (long + short) if rule == Rule.muon else 0)
 
 
 @kernel
@@ -84,9 +84,7 @@ def update(
         else:
             store_some(weights, at, maximum(moved(weight, change, shrink), floor), left)
     if rule == Rule.muon:
-        _orthogonalise(
-            gradient, task.inputs, task.width, 1 / (math.sqrt(total(step_norm)) + 1e-18), space
-        )
+        _orthogonalise(task, gradient, 1 / (math.sqrt(total(step_norm)) + 1e-18), space)
         stretch = math.sqrt(max(1, task.width / task.inputs))
         rate = spread(weights, task.value * tick.muon_rate * stretch)
         for at in range(0, size, lanes(weights)):
@@ -98,26 +96,30 @@ def update(
 
 
 @kernel
-def _gram(x: Pointer, rows: int, size: int, stride: int, out: Pointer) -> None:
+def _gram(x: Pointer, rows: int, size: int, out: Pointer, pairs: Pointer, paired: bool) -> None:
     """out = XᵀX. Only the upper bands are multiplied out, and then mirrored."""
-    band = ALIGNMENT
-    for top in range(0, size, band):
-        count, corner = min(band, size - top), out + (top * stride + top)
-        left, right = (x + top, 1, stride), (x + top, stride)
-        product(left, right, (corner, stride), (count, stride - top, rows), ZERO, x, no_queue())
-        if top + band < size:
-            below = (corner + band * stride, stride)
-            transpose((corner + band, stride), below, band, size - top - band)
+    stride, top = _padded(size), 0
+    if paired:
+        pair_down((x, stride), (pairs, stride), rows, stride)
+        x = pairs
+    while top < size:
+        band = ALIGNMENT if size - top > 2 * ALIGNMENT else size - top  # narrow tiles are slow
+        left, right, corner = (x + top, 1, stride), (x + top, stride), out + (top * stride + top)
+        product(left, right, (corner, stride), (band, stride - top, rows), just(ZERO, x), paired)
+        top += band
+        if top < size:
+            transpose((corner + band, stride), (corner + band * stride, stride), band, size - top)
 
 
 @kernel
-def _orthogonalise(matrix: Pointer, inputs: int, width: int, scale: float, space: Pointer) -> None:
+def _orthogonalise(task: Step, matrix: Pointer, scale: float, space: Pointer) -> None:
     """Bring the singular values of scale·matrix near 1, working on it as a tall matrix X."""
+    inputs, width, paired = task.inputs, task.width, can_pair(matrix) and task.paired != 0
     short, long, size = min(inputs, width), max(inputs, width), lanes(matrix)
     stride = _padded(short)
-    x, spare = space, space + stride * _padded(long)
-    gram = spare + stride * _padded(long)
-    factor = gram + stride * stride
+    tall, square = stride * _padded(long), stride * stride
+    x, spare, pairs, gram = space, space + tall, space + 2 * tall, space + 3 * tall
+    factor, paired_factor = gram + square, gram + 2 * square
     if inputs < width:
         transpose((matrix, width), (x, stride), inputs, width)
     source, source_stride = (x, stride) if inputs < width else (matrix, width)
@@ -129,21 +131,18 @@ def _orthogonalise(matrix: Pointer, inputs: int, width: int, scale: float, space
 
     a, b, c = NEWTON_SCHULZ
     for _ in range(NEWTON_SCHULZ_ROUNDS):
-        _gram(x, long, short, stride, gram)
-        _gram(gram, short, short, stride, factor)  # A is symmetric, so AᵀA = A²
+        _gram(x, long, short, gram, pairs, paired)
+        _gram(gram, short, short, factor, pairs, paired)  # A is symmetric, so AᵀA = A²
         for row in range(short):
             for j in range(0, stride, size):
                 at, diagonal = row * stride + j, where(lane_numbers(x) == row - j, a, 0)
                 store(factor, at, diagonal + b * load(gram, at) + c * load(factor, at))
-        product(
-            (x, stride, 1),
-            (factor, stride),
-            (spare, stride),
-            (long, stride, short),
-            ZERO,
-            x,
-            no_queue(),
-        )
+        left, right = (x, stride, 1), (factor, stride)
+        if paired:
+            left, right = (pairs, _padded(stride // 2), 1), (paired_factor, stride)
+            pair_along((x, stride), (pairs, left[1]), long, stride)
+            pair_down((factor, stride), right, short, stride)
+        product(left, right, (spare, stride), (long, stride, short), just(ZERO, x), paired)
         x, spare = spare, x
 
     x_stride = stride

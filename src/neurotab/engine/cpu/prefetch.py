@@ -4,7 +4,6 @@ A tile asks for one line at each step of its inner loop. Asking for many at once
 memory a little earlier.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -15,25 +14,31 @@ from neurotab.engine.cpu.vectors import INT32, Pointer, call, inlined, instructi
 
 LINE = 64  # bytes
 MOST_LINES = 4096
+CACHED = 1 << 18  # a matrix of fewer values stays near enough by itself
 
 # A queue is integers: how many lines were taken, how many there are, and their addresses.
 _TAKEN, _COUNT, _LINES = range(3)
 
 
-def _empty_queue(room: int) -> Callable[[], Pointer]:
+@instruction
+def new_queue(_: Any) -> Any:
+    """An empty one, on the caller's stack."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        queue = cgutils.alloca_once(builder, ir.IntType(64), _LINES + room)
+        queue = cgutils.alloca_once(builder, ir.IntType(64), _LINES + MOST_LINES)
         cgutils.memset(builder, queue, ir.IntType(64)(8 * _LINES), 0)
         return queue
 
-    return instruction(lambda _: (types.CPointer(types.int64)(), generate))
-
-
-new_queue, no_queue = _empty_queue(MOST_LINES), _empty_queue(0)  # both on the stack
+    return types.CPointer(types.int64)(), generate
 
 
 @instruction
-def _address(_: Any, pointer: Any) -> Any:
+def no_queue(_: Any) -> Any:
+    return types.CPointer(types.int64)(), lambda *_: ir.IntType(64).as_pointer()(None)
+
+
+@instruction
+def address_of(_: Any, pointer: Any) -> Any:
     return types.int64(pointer), lambda c, builder, s, a: builder.ptrtoint(a[0], ir.IntType(64))
 
 
@@ -49,18 +54,21 @@ def prefetch(_: Any, address: Any) -> Any:
 @kernel
 def enqueue(queue: Pointer, rows: Pointer, stride: int, order: Pointer, count: int) -> None:
     """Replace the queue by the lines of `count` rows, as far as there is room."""
-    size, lines = _address(rows + stride) - _address(rows), 0
-    for index in range(min(count, MOST_LINES // (size // LINE + 2))):
-        start = _address(rows + order[index] * stride)
-        for address in range(start - start % LINE, start + size, LINE):
-            queue[_LINES + lines] = address
-            lines += 1
+    size, lines = address_of(rows + stride) - address_of(rows), 0
+    each = (size + LINE - 2) // LINE + 1  # the most that a row touches: a fixed count is foreseen
+    for index in range(min(count, MOST_LINES // each)):
+        start = address_of(rows + order[index] * stride)
+        for line in range(each):
+            queue[_LINES + lines + line] = start + min(line * LINE, size - 1)
+        lines += each
     queue[_TAKEN], queue[_COUNT] = 0, lines
 
 
 @inlined
 def take(queue: Pointer, most: int) -> tuple[Pointer, int]:
     """The next addresses, and how many they are."""
+    if not address_of(queue):
+        return queue, 0
     first = queue[_TAKEN]
     count = min(most, queue[_COUNT] - first)
     queue[_TAKEN] = first + count

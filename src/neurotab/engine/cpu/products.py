@@ -1,8 +1,11 @@
 """Matrix products on register tiles, and transposes."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
+from neurotab.engine.cpu.bfloat16 import can_pair, multiply_add
 from neurotab.engine.cpu.memory import (
+    Strided,
     indices,
     load,
     load_some,
@@ -11,63 +14,106 @@ from neurotab.engine.cpu.memory import (
     store_some,
     transpose_registers,
 )
-from neurotab.engine.cpu.prefetch import prefetch, take
+from neurotab.engine.cpu.prefetch import no_queue, prefetch, take
 from neurotab.engine.cpu.vectors import REGISTERS, Pointer, inlined, kernel, lanes, spread
+from neurotab.engine.steps import Finish
+from neurotab.network.activations import relu
 
 WIDEST = 4 if REGISTERS == 32 else 3  # vectors in a row of a tile
+TALLEST = 8  # rows of a tile, each with an address to keep
+SUMS = 4 * WIDEST  # vectors in a tile
 DEPTH = 128  # of a block of B that stays in the first-level cache
 
 # What C starts from.
 ZERO, ITSELF, BIAS = 0, 1, 2
 
 Left = tuple[Pointer, int, int]  # A[i, k] lies at pointer + i·row stride + k·depth stride
-Strided = tuple[Pointer, int]  # B[k, j] or C[i, j] lies at pointer + row·stride + j
 Sizes = tuple[int, int, int]  # rows, columns, depth
 
 
-def _tiles(height: int, vectors: int) -> Callable[..., None]:
-    """A column of tiles of C. Both sizes are constants, so a tile's sums stay in registers."""
+class Extras(NamedTuple):
+    """What a product does besides multiplying."""
 
-    def column(
-        a: Left, b: Strided, c: Strided, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
-    ) -> None:
-        rows, columns, depth = sizes
-        size, last = lanes(bias), vectors - 1
-        sums = registers(bias)
-        for top in range(0, rows, height):
-            lines, count = take(queue, depth)
-            # A tile at the edge repeats its last row, so it stores the same values twice.
+    start: int
+    bias: Pointer  # one for each row of C
+    finish: int
+    slopes: Pointer  # laid out as C is
+    queue: Pointer  # data rows to fetch meanwhile
+
+
+@inlined
+def just(start: int, pointer: Pointer) -> Extras:
+    """Any `pointer` will do, for its precision."""
+    return Extras(start, pointer, Finish.none.value, pointer, no_queue())
+
+
+@inlined
+def _column(
+    tile: tuple[int, int, bool], a: Left, b: Strided, c: Strided, sizes: Sizes, extras: Extras
+) -> None:
+    """A column of whole tiles of C. `tile` is constant, so a tile's sums stay in registers."""
+    (height, vectors, paired), (rows, columns, depth) = tile, sizes
+    start, bias, finish, slopes, queue = extras
+    size, last, sums = lanes(bias), vectors - 1, registers(bias)
+    for top in range(0, rows, height):
+        left, out = a[0] + top * a[1], c[0] + top * c[1]
+        lines, count = take(queue, depth)
+        if start == ITSELF:
             for i in range(height):
-                row = min(top + i, rows - 1)
                 for j in range(vectors):
-                    store(sums, (i * vectors + j) * size, bias[row] if start == BIAS else 0)
-            if start == ITSELF:
-                for i in range(height):
-                    at = min(top + i, rows - 1) * c[1]
-                    for j in range(last):
-                        store(sums, (i * vectors + j) * size, load(c[0], at + j * size))
-                    edge = load_some(c[0], at + last * size, columns - last * size)
-                    store(sums, (i * vectors + last) * size, edge)
-            for k in range(depth):
-                if k < count:
-                    prefetch(lines[k])
-                for i in range(height):
-                    factor = spread(bias, a[0][min(top + i, rows - 1) * a[1] + k * a[2]])
-                    for j in range(vectors):
-                        at = (i * vectors + j) * size
-                        store(sums, at, load(sums, at) + factor * load(b[0], k * b[1] + j * size))
+                    some = size if j < last else columns - j * size
+                    store(sums, (i * vectors + j) * size, load_some(out, i * c[1] + j * size, some))
+        else:
             for i in range(height):
-                at = min(top + i, rows - 1) * c[1]
-                for j in range(last):
-                    store(c[0], at + j * size, load(sums, (i * vectors + j) * size))
-                edge = load(sums, (i * vectors + last) * size)
-                store_some(c[0], at + last * size, edge, columns - last * size)
+                for j in range(vectors):
+                    store(sums, (i * vectors + j) * size, bias[top + i] if start == BIAS else 0)
+        for k in range(depth):
+            if k < count:
+                prefetch(lines[k])
+            for i in range(height):
+                factor = spread(bias, left[i * a[1] + k * a[2]])
+                for j in range(vectors):
+                    at, right = (i * vectors + j) * size, load(b[0], k * b[1] + j * size)
+                    store(sums, at, multiply_add(paired, load(sums, at), factor, right))
+        if finish == Finish.relu:
+            for at in range(height * vectors):
+                store(sums, at * size, relu(load(sums, at * size))[0])
+        elif finish != Finish.none:
+            for i in range(height):
+                for j in range(vectors):
+                    at, slope = (i * vectors + j) * size, load(slopes, (top + i) * c[1] + j * size)
+                    slope = relu(slope)[1] if finish == Finish.relu_slope else slope
+                    store(sums, at, slope * load(sums, at))
+        for i in range(height):
+            for j in range(vectors):
+                some = size if j < last else columns - j * size
+                store_some(out, i * c[1] + j * size, load(sums, (i * vectors + j) * size), some)
+
+
+def _columns(vectors: int, paired: bool) -> Callable[..., None]:
+    """Columns of this many vectors, with tiles of each height that fits in the registers."""
+    tallest = min(TALLEST, SUMS // vectors)
+
+    def column(height: int, a: Left, b: Strided, c: Strided, sizes: Sizes, extras: Extras) -> None:
+        rest = (a, b, c, sizes, extras)
+        if height == 1:
+            _column((1, vectors, paired), *rest)
+        elif height == 2:
+            _column((2, vectors, paired), *rest)
+        elif height == 3:
+            _column((3, vectors, paired), *rest)
+        elif height == 4 or tallest == 4:
+            _column((4, vectors, paired), *rest)
+        elif height == 5 or tallest == 5:
+            _column((5, vectors, paired), *rest)
+        elif height == 6 or tallest == 6:
+            _column((6, vectors, paired), *rest)
+        elif height == 7:
+            _column((7, vectors, paired), *rest)
+        else:
+            _column((8, vectors, paired), *rest)
 
     return kernel(column)
-
-
-_8x1, _8x2, _4x2, _4x3, _4x4 = _tiles(8, 1), _tiles(8, 2), _tiles(4, 2), _tiles(4, 3), _tiles(4, 4)
-_1x1, _1x2, _1x3, _1x4 = (_tiles(1, vectors) for vectors in (1, 2, 3, 4))
 
 
 @inlined
@@ -88,33 +134,53 @@ def panel(columns: int, size: int, index: int) -> tuple[int, int, int]:
     return first, min(end, columns) - first, end - first
 
 
-@kernel
-def product(
-    a: Left, b: Strided, c: Strided, sizes: Sizes, start: int, bias: Pointer, queue: Pointer
-) -> None:
-    """C (rows, columns) = start + A (rows, depth) @ B (depth, columns).
+def _product(paired: bool) -> Callable[..., None]:
+    one, two, three, four = (_columns(min(vectors, WIDEST), paired) for vectors in (1, 2, 3, 4))
 
-    B is read in whole vectors, so up to one vector past its last column must be readable.
-    Meanwhile the data rows in `queue` are fetched.
+    def product(a: Left, b: Strided, c: Strided, sizes: Sizes, extras: Extras) -> None:
+        (rows, columns, depth), size = sizes, lanes(c[0])
+        for k in range(0, depth, DEPTH):
+            start = ITSELF if k else extras.start
+            finish = extras.finish if k + DEPTH >= depth else Finish.none.value
+            for index in range(panels(columns, size)):
+                j, wide, padded = panel(columns, size, index)
+                # Low tiles are slow, so the rows are shared out evenly: some tiles get one more.
+                tiles = (rows - 1) // min(TALLEST, SUMS * size // padded) + 1
+                height, top = (rows - 1) // tiles + 1, 0
+                count = (rows - tiles * (height - 1)) * height
+                while count:
+                    left = (a[0] + (top * a[1] + k * a[2]), a[1], a[2])
+                    right, at = (b[0] + (k * b[1] + j), b[1]), top * c[1] + j
+                    own = Extras(start, extras.bias + top, finish, extras.slopes + at, extras.queue)
+                    part = (count, wide, min(DEPTH, depth - k))
+                    arguments = (height, left, right, (c[0] + at, c[1]), part, own)
+                    if WIDEST == 4 and wide > 3 * size:
+                        four(*arguments)
+                    elif wide > 2 * size:
+                        three(*arguments)
+                    elif wide > size:
+                        two(*arguments)
+                    else:
+                        one(*arguments)
+                    height, top, count = height - 1, top + count, rows - top - count
+
+    return kernel(product)
+
+
+_exact, _paired = _product(paired=False), _product(paired=True)
+
+
+@inlined
+def product(a: Left, b: Strided, c: Strided, sizes: Sizes, extras: Extras, paired: bool) -> None:
+    """C (rows, columns) = start + A (rows, depth) @ B (depth, columns), and then the finish.
+
+    If `paired`, A and B hold pairs of bfloat16 along the depth. B is read in whole vectors, so up
+    to one vector past its last column must be readable.
     """
-    (rows, columns, depth), size = sizes, lanes(bias)
-    for k in range(0, depth, DEPTH):
-        left, deep = (a[0] + k * a[2], a[1], a[2]), min(DEPTH, depth - k)
-        for index in range(panels(columns, size)):
-            j, wide, _ = panel(columns, size, index)
-            right, out = (b[0] + (k * b[1] + j), b[1]), (c[0] + j, c[1])
-            arguments = (left, right, out, (rows, wide, deep), start, bias, queue)
-            if WIDEST == 4 and wide > 3 * size:
-                _4x4(*arguments) if rows > 1 else _1x4(*arguments)
-            elif wide > 2 * size:
-                _4x3(*arguments) if rows > 1 else _1x3(*arguments)
-            elif REGISTERS == 32 and wide > size and (rows % 8 == 0 or rows > 32):
-                _8x2(*arguments)
-            elif wide > size:
-                _4x2(*arguments) if rows > 1 else _1x2(*arguments)
-            else:
-                _8x1(*arguments) if rows > 1 else _1x1(*arguments)
-        start = ITSELF
+    if can_pair(c[0]) and paired:
+        _paired(a, b, c, (sizes[0], sizes[1], (sizes[2] + 1) >> 1), extras)
+    else:
+        _exact(a, b, c, sizes, extras)
 
 
 @kernel
@@ -123,7 +189,14 @@ def transpose_band(source: Pointer, starts: Pointer, columns: int, target: Strid
     size = lanes(source)
     square = registers(source)
     whole = columns - columns % size if columns % size <= size // 4 else columns
-    for left in range(0, whole, size):
+    for left in range(0, columns - size + 1, size):
+        for i in range(size):
+            store(square, i * size, load(source, starts[i] + left))
+        transpose_registers(square)
+        for j in range(size):
+            store(target[0], (left + j) * target[1], load(square, j * size))
+    left = columns - columns % size
+    if left < whole:
         for i in range(size):
             store(square, i * size, load_some(source, starts[i] + left, columns - left))
         transpose_registers(square)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from neurotab.engine.cpu.memory import indices, pointer_to
-from neurotab.engine.cpu.products import Strided, transpose_band
+from neurotab.engine.cpu.memory import Strided, indices, pointer_to
+from neurotab.engine.cpu.products import transpose_band
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes
 from neurotab.engine.steps import STRIP
@@ -23,6 +23,7 @@ class Strip(NamedTuple):
     rows: int
     result: Strided  # where the first of them goes
     queue: Pointer  # the next strip's rows, to prefetch
+    pairs: Pointer  # the bfloat16 copies of weights
 
 
 @inlined

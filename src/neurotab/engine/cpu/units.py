@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 from neurotab.engine.cpu.elementary import uniform
 from neurotab.engine.cpu.memory import load, put, store
-from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread
-from neurotab.engine.steps import NONE, STRIP
-from neurotab.network.activations import Activation, activate
+from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread, wide
+from neurotab.engine.steps import NONE, STRIP, Finish
+from neurotab.network.activations import Activation, activate, relu
 from neurotab.network.losses import measure, softmax_cross_entropy
 from neurotab.network.primitives import Value, exp, log, maximum, where
 
@@ -63,11 +63,12 @@ def copy(step: Step, slots: Pointer, rows: int) -> None:
 @kernel
 def multiply(step: Step, slots: Pointer, rows: int) -> None:
     source, other, target, end = operands(step, slots)
-    add = step.add
+    add, gated = step.add, step.code == Finish.relu_slope
     pitch, length = _runs(slots, rows, end)
     for first in range(0, end, pitch):
         for at in range(first, first + length, lanes(slots)):
-            put(target, at, load(source, at) * load(other, at), add)
+            slope = relu(load(other, at))[1] if gated else load(other, at)
+            put(target, at, load(source, at) * slope, add)
 
 
 @kernel
@@ -102,16 +103,11 @@ def _activate_as(code: int, step: Step, slots: Pointer, rows: int) -> None:
                 store(slopes, at, slope)
 
 
-_RELU, _SILU = int(Activation.relu), int(Activation.silu)
-
-
 @kernel
 def activation(step: Step, slots: Pointer, rows: int) -> None:
-    # The usual hidden units get loops of their own, with no choice left inside.
-    if step.code == _RELU:
-        _activate_as(_RELU, step, slots, rows)
-    elif step.code == _SILU:
-        _activate_as(_SILU, step, slots, rows)
+    # The usual hidden unit gets a loop of its own, with no choice left inside.
+    if step.code == Activation.silu and rows > lanes(slots):
+        _activate_as(Activation.silu.value, step, wide(slots), rows)
     else:
         _activate_as(step.code, step, slots, rows)
 
@@ -168,15 +164,16 @@ def hardmax(step: Step, slots: Pointer, rows: int) -> None:
 @kernel
 def dropout(step: Step, slots: Pointer, rows: int, strength: float, key: int) -> None:
     """`key` differs for each strip of each batch, and `step.offset` for each node."""
+    slots = wide(slots)
     source, masks, target, end = operands(step, slots)
     rate = spread(slots, step.value * strength)
     kept = 1 / (1 - rate) if step.code else spread(slots, 1)
-    counter = key + step.offset * 0x3C6EF372
+    counter, slopes = key + step.offset * 0x3C6EF372, step.add
     pitch, length = _runs(slots, rows, end)
     for first in range(0, end, pitch):
         for at in range(first, first + length, lanes(slots)):
             mask = where(uniform(slots, counter + at) < rate, 0, kept)
-            store(masks, at, mask)
+            store(masks, at, mask * load(masks, at) if slopes else mask)
             store(target, at, mask * load(source, at))
 
 

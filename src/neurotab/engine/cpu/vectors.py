@@ -31,6 +31,7 @@ FEATURES: str = (
 )
 REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else 16
 REGISTERS = 16 if "+sse2" in FEATURES and REGISTER_BYTES < 64 else 32
+SIDE_BY_SIDE = REGISTERS // 8  # registers in a wide vector, which never spans more than a slot
 
 INT32 = ir.IntType(32)
 
@@ -52,9 +53,21 @@ def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(typer)  # type: ignore[no-any-return]
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class WidePointer(types.CPointer):  # type: ignore[misc]
     def __init__(self, real: Any) -> None:
-        self.real, self.lanes = real, REGISTER_BYTES * 8 // real.bitwidth
+        super().__init__(real)
+        self.name = f"wide {real}*"
+
+
+register_model(WidePointer)(models.PointerModel)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """What is loaded from a pointer of this type."""
+
+    def __init__(self, pointer: Any) -> None:
+        real, count = pointer.dtype, SIDE_BY_SIDE if isinstance(pointer, WidePointer) else 1
+        self.real, self.lanes = real, count * REGISTER_BYTES * 8 // real.bitwidth
         self.llvm = self.of(ir.FloatType() if real.bitwidth == 32 else ir.DoubleType())
         self.bits = self.of(ir.IntType(real.bitwidth))
         self.suffix = f"v{self.lanes}f{real.bitwidth}"
@@ -144,23 +157,29 @@ lanewise(primitives.sqrt, 1, lambda b, v, x: call(b, f"llvm.sqrt.{v.suffix}", v.
 
 
 @instruction
+def wide(_: Any, pointer: Any) -> Any:
+    """The same address, with vectors of several registers. Their instructions alternate, so a long
+    formula does not wait for its own results, and a scalar is fetched once for them all.
+    """
+    return WidePointer(pointer.dtype)(pointer), lambda c, b, s, a: a[0]
+
+
+@instruction
 def lanes(_: Any, pointer: Any) -> Any:
     """How many of the values that `pointer` points to fill a register."""
-    return types.intp(pointer), lambda c, *_: c.get_constant(
-        types.intp, Vector(pointer.dtype).lanes
-    )
+    return types.intp(pointer), lambda c, *_: c.get_constant(types.intp, Vector(pointer).lanes)
 
 
 @instruction
 def spread(_: Any, pointer: Any, value: Any) -> Any:
     """`value` in every lane, at the precision of `pointer`."""
-    vector = Vector(pointer.dtype)
+    vector = Vector(pointer)
     return vector(pointer, value), lambda c, b, s, a: as_vector(c, b, a[1], s.args[1], vector)
 
 
 @instruction
 def lane_numbers(_: Any, pointer: Any) -> Any:
-    vector = Vector(pointer.dtype)
+    vector = Vector(pointer)
     return vector(pointer), lambda *_: vector.llvm([float(i) for i in range(vector.lanes)])
 
 

@@ -1,9 +1,10 @@
 """The two compiled entry points. They walk a plan's tables, so no network compiles anything."""
 
-from neurotab.engine.cpu import embeddings, gradients, layers, units
+from neurotab.engine.cpu import gradients, layers, units
+from neurotab.engine.cpu.embeddings import codes, curves, lookups
 from neurotab.engine.cpu.memory import indices, load, pointer_to, store_some
 from neurotab.engine.cpu.optimizers import State, Tick, after_gradient, update
-from neurotab.engine.cpu.prefetch import enqueue, new_queue
+from neurotab.engine.cpu.prefetch import CACHED, enqueue, new_queue
 from neurotab.engine.cpu.strips import Matrices, Strip, emit, gather, matrix
 from neurotab.engine.cpu.tickets import DONE, DRAWN, advance, wait_for
 from neurotab.engine.cpu.units import Step
@@ -16,8 +17,8 @@ from neurotab.network.updates import Rule
 @inlined
 def _forward(step: Step, slots: Pointer, strip: Strip, weights: Pointer) -> None:
     op, rows = step.op, strip.rows
-    if op == Op.DENSE or op == Op.DENSE_BACK:
-        layers.dense(step, slots, strip, weights, op == Op.DENSE_BACK)
+    if op == Op.DENSE:
+        layers.dense(step, slots, strip, weights, False)
     elif op == Op.ACTIVATE:
         units.activation(step, slots, rows)
     elif op == Op.GATHER:
@@ -31,15 +32,15 @@ def _forward(step: Step, slots: Pointer, strip: Strip, weights: Pointer) -> None
     elif op == Op.ONE_HOT:
         units.one_hot(step, slots, rows)
     elif op == Op.LOOKUP:
-        embeddings.lookup(step, slots, rows, weights)
+        lookups.lookup(step, slots, rows, weights)
     elif op == Op.CURVES:
-        embeddings.curves(step, slots, rows, weights)
+        curves.curves(step, slots, rows, weights)
     elif op == Op.CUTS:
-        embeddings.cuts(step, slots, rows, weights)
+        codes.cuts(step, slots, rows, weights)
     elif op == Op.LEVELS:
-        embeddings.levels(step, slots, rows, weights)
+        codes.levels(step, slots, rows, weights)
     elif op == Op.POOLED:
-        embeddings.pooled(step, slots, rows, weights)
+        lookups.pooled(step, slots, rows, weights)
     elif op == Op.SOFTMAX:
         units.softmax(step, slots, rows)
     elif op == Op.HARDMAX:
@@ -55,7 +56,11 @@ def _any_step(
     step: Step, slots: Pointer, strip: Strip, weights: Pointer, tick: Tick, key: int
 ) -> None:
     op, rows = step.op, strip.rows
-    if op == Op.MULTIPLY:
+    if op == Op.DENSE or op == Op.DENSE_BACK:
+        layers.dense(step, slots, strip, weights, step.paired != 0)
+    elif op == Op.PAIR_UNITS or op == Op.PAIR_ROWS:
+        layers.pair_slots(step, slots, rows)
+    elif op == Op.MULTIPLY:
         units.multiply(step, slots, rows)
     elif op == Op.TRANSPOSE:
         gradients.transpose_deltas(step, slots, rows)
@@ -66,7 +71,7 @@ def _any_step(
     elif op == Op.SOFTMAX_BACK:
         units.softmax_back(step, slots, rows)
     elif op == Op.CURVES_BACK:
-        embeddings.curves_back(step, slots, rows, weights)
+        curves.curves_back(step, slots, rows, weights)
     else:
         _forward(step, slots, strip, weights)
 
@@ -92,14 +97,14 @@ def _gradient(
     if op == Op.UNIT_GRADIENT:
         gradients.unit_gradient(task, slots, stride, rows, out)
     elif op == Op.CURVES_GRADIENT:
-        embeddings.curves_gradient(task, slots, stride, rows, weights, out + -task.first)
+        curves.curves_gradient(task, slots, stride, rows, weights, out + -task.first)
     else:
         for row in range(0, rows, STRIP):
             own, count = slots + row // STRIP * stride, min(STRIP, rows - row)
             if op == Op.LOOKUP_GRADIENT:
-                embeddings.lookup_gradient(task, own, count, out)
+                lookups.lookup_gradient(task, own, count, out)
             else:
-                strip = Strip(group.data, group.order + row, count, group.result, group.queue)
+                strip = Strip(group.data, group.order + row, count, *group[3:])
                 gradients.sparse_gradient(task, own, strip, out)
 
 
@@ -112,8 +117,8 @@ def _update_rows(
     flags, listed, penalty = state.means + task.bias, state.squares + task.bias, 0.0
     for row in range(0, rows, STRIP):
         own, count = slots + row // STRIP * stride, min(STRIP, rows - row)
-        embeddings.mark_rows(task, own, count, flags, listed)
-        embeddings.lookup_gradient(task, own, count, gradient)
+        lookups.mark_rows(task, own, count, flags, listed)
+        lookups.lookup_gradient(task, own, count, gradient)
     for index in range(int(flags[task.inputs]) if last else 0):
         first = int(listed[index]) * task.width
         penalty += update(task, tick, state, gradient + first, gradient, first, task.width)
@@ -147,6 +152,7 @@ def train(
     entry_columns: Array,
     row_starts: Array,
     state: Array,
+    pairs: Array,
     arena: Array,
     strips_held: int,
     stride: int,
@@ -161,6 +167,7 @@ def train(
     groups. Each group has two phases: the steps, strip by strip, and then the tasks. No sum's order
     depends on who does which job.
 
+    `pairs` is room for the bfloat16 copies of weights, which a first job makes and tasks renew.
     `tallies` (ticks, tasks) gets the summed loss, then each task's penalty.
     """
     data = Matrices(matrix(rows), matrix(side), pointer_to(entry_columns), pointer_to(row_starts))
@@ -168,7 +175,13 @@ def train(
     memory = State(weights, weights + size, weights + 2 * size, weights + 3 * size)
     slots, (out, width), shared = pointer_to(arena), matrix(result), pointer_to(counters)
     most, queue = strips_held * STRIP, new_queue()
-    ticket, passed = advance(shared, DRAWN), 0
+    copies, distant = pointer_to(pairs), rows.size >= CACHED and not len(row_starts)
+    ticket, passed = advance(shared, DRAWN), 1
+    if ticket == 0:
+        for position in range(len(steps) if len(pairs) else 0):
+            layers.pair_weights(steps[position], weights, copies)
+        advance(shared, DONE)
+        ticket = advance(shared, DRAWN)
     for index in range(len(ticks)):
         tick = ticks[index]
         for start in range(tick.start, tick.stop, most):
@@ -178,8 +191,8 @@ def train(
                 wait_for(shared, passed)
                 first, own = start + (ticket - passed) * STRIP, slots + (ticket - passed) * stride
                 chosen, length = pointer_to(order) + first, min(STRIP, tick.stop - first)
-                strip = Strip(data, chosen, length, (out + first * width, width), queue)
-                coming = 0 if len(row_starts) else min(STRIP, len(order) - first - length)
+                strip = Strip(data, chosen, length, (out + first * width, width), queue, copies)
+                coming = min(STRIP, len(order) - first - length) if distant else 0
                 enqueue(queue, data.rows[0], data.rows[1], chosen + length, coming)
                 key = _scrambled(tick.seed + _scrambled(first - tick.start))
                 for position in range(len(steps)):
@@ -188,7 +201,7 @@ def train(
                 ticket = advance(shared, DRAWN)
             passed += strips
 
-            group = Strip(data, pointer_to(order) + start, count, (out, width), queue)
+            group = Strip(data, pointer_to(order) + start, count, (out, width), queue, copies)
             fresh, last = start == tick.start, start + count == tick.stop
             while ticket < passed + len(tasks):
                 wait_for(shared, passed)
@@ -208,6 +221,7 @@ def train(
                         tallies[index, ticket - passed] = update(
                             task, tick, memory, gradient, spare, 0, task.size
                         )
+                        layers.pair_weights(task, weights, copies)
                 advance(shared, DONE)
                 ticket = advance(shared, DRAWN)
             passed += len(tasks)
@@ -239,7 +253,7 @@ def predict(
             order[row] = first + row
         coming = 0 if len(row_starts) else min(count, stop - first - count)
         enqueue(queue, data.rows[0] + count * data.rows[1], data.rows[1], order, coming)
-        strip = Strip(data, order, count, (out + first * width, width), queue)
+        strip = Strip(data, order, count, (out + first * width, width), queue, own)
         for position in range(len(steps)):
             step = steps[position]
             _forward(step, own, strip, pointer_to(weights))

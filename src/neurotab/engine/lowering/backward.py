@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from neurotab.engine.lowering.forward import Forward
+from neurotab.engine.lowering.forward import COPIES, Forward
 from neurotab.engine.lowering.slots import Block, Draft, Slot
-from neurotab.engine.steps import ALIGNMENT, Op
+from neurotab.engine.steps import ALIGNMENT, Op, copy_stride
 from neurotab.engine.weights import LARGE_TABLE, round_up
 from neurotab.errors import NeurotabError
 from neurotab.network import nodes
@@ -36,6 +36,8 @@ class Backward:
         self.tasks: list[Draft] = []
         self.hidden: set[str] = set()  # nodes whose output reaches a dense layer
         self.ones = forward.result(Op.FILL, 1, value=1)
+        self._last_sent: dict[str, Draft] = {}  # the step that completes a gradient
+        self._backward_copies: dict[str, int] = {}
 
     def send(self, name: str, op: Op, start: int = 0, whole: bool = True, **fields: Any) -> None:
         """Add a step's result to the gradient of a node's output, from unit `start`."""
@@ -48,6 +50,7 @@ class Backward:
             if not whole:
                 self.forward.step(Op.FILL, target=self.gradients[name], width=width)
         self.forward.step(op, target=self.gradients[name] + start, add=add, **fields)
+        self._last_sent[name] = self.forward.steps[-1]
 
     def seed(self, name: str, gradient: Slot) -> None:
         """Add a loss's derivative to the gradient of a node's output."""
@@ -84,7 +87,10 @@ class Backward:
         if node.activation == "softmax":
             forward.step(Op.SOFTMAX_BACK, other=forward.outputs[name], **in_place)
         elif node.activation != "identity":
-            forward.step(Op.MULTIPLY, other=forward.slopes[name], **in_place)
+            if (step := self._last_sent.get(name, {})).get("op") != Op.DENSE_BACK:
+                forward.step(Op.MULTIPLY, **in_place)
+                step = forward.steps[-1]
+            step["code"], step["other"] = forward.slopes[name]
         if from_loss is not None:
             forward.step(Op.COPY, source=from_loss, target=delta, width=width, value=1, add=True)
         self.deltas[name] = delta
@@ -92,8 +98,12 @@ class Backward:
 
     def _dense(self, name: str, node: nodes.Dense, delta: Slot) -> None:
         (inputs, width), weight = node.weight.shape, self.forward.offset(name, "weight")
-        sizes: Draft = {"inputs": inputs, "width": width}
-        self.send(node.sources[0], Op.DENSE_BACK, source=delta, weight=weight, **sizes)
+        fields: Draft = {"inputs": inputs, "width": width, "weight": weight}
+        if name in self.forward.forward_copies and node.sources[0] in self.needed:
+            delta = self.forward.paired(Op.PAIR_UNITS, delta, width)
+            self._backward_copies[name] = self.forward.new_copy(inputs, (width + 1) // 2)
+            fields |= {"paired": True, "backward_copy": self._backward_copies[name]}
+        self.send(node.sources[0], Op.DENSE_BACK, source=delta, **fields)
 
     def _scale(self, name: str, node: nodes.Scale, delta: Slot) -> None:
         weight = self.forward.offset(name, "weight")
@@ -106,13 +116,29 @@ class Backward:
         )
         self.send(node.sources[0], Op.CURVES_BACK, source=delta, other=numbers, **fields)
 
+    def _dropout(self, name: str, node: nodes.Dropout, delta: Slot) -> None:
+        (origin,), masks = node.sources, self.forward.masks
+        if name not in masks:
+            self._copied(name, node, delta)
+        elif mask := masks[name]:
+            self.send(origin, Op.MULTIPLY, source=delta, other=mask, width=self.graph.widths[name])
+        else:
+            self.gradients[origin] = delta
+            if node.activation == "identity":
+                self._last_sent[origin] = self._last_sent.get(name, {})
+
     def _copied(self, name: str, node: nodes.Node, delta: Slot) -> None:
-        if mask := self.forward.masks.get(name):
-            width = self.graph.widths[name]
-            return self.send(node.sources[0], Op.MULTIPLY, source=delta, other=mask, width=width)
+        # Where each unit has one source, that source can take its part of the delta over.
+        divisible = name not in self.forward.probed and (
+            isinstance(node, nodes.Concat) or len(node.sources) == 1
+        )
         for origin, start, place, size, factor in self.forward.copies(node):
             whole = size == self.graph.widths[origin]
-            self.send(origin, Op.COPY, start, whole, source=delta + place, width=size, value=factor)
+            if divisible and whole and factor == 1 and origin not in self.gradients:
+                self.gradients[origin] = delta + place
+            else:
+                fields: Draft = {"source": delta + place, "width": size, "value": factor}
+                self.send(origin, Op.COPY, start, whole, **fields)
 
     def _task(self, op: Op, node: nodes.Node, first: int, size: int, **fields: Any) -> None:
         rule = Rule.adam if self.rule == Rule.muon else self.rule
@@ -144,12 +170,23 @@ class Backward:
 
     def _dense_tasks(self, name: str, node: nodes.Dense, source: Slot | None, delta: Slot) -> None:
         forward, op, (inputs, width) = self.forward, Op.DENSE_GRADIENT, node.weight.shape
-        first, transposed = forward.offset(name, "weight"), Slot(Block(round_up(width, ALIGNMENT)))
-        fields: Draft = {"width": width, "code": source is None}
+        first, paired, one = (
+            forward.offset(name, "weight"),
+            name in forward.forward_copies,
+            self.ones,
+        )
+        if paired and source:
+            one, delta = (
+                forward.paired(Op.PAIR_ROWS, one, 1),
+                forward.paired(Op.PAIR_ROWS, delta, width),
+            )
+            source = forward.paired(Op.PAIR_ROWS, source, inputs)
+        transposed = Slot(Block(round_up(width, ALIGNMENT) >> paired))
+        fields: Draft = {"width": width, "code": source is None, "paired": paired}
         forward.step(Op.TRANSPOSE, source=delta, target=transposed, **fields)
         fields["other"] = transposed
         if node.bias is not None:  # the weight of an input that is always 1
-            ones: Draft = {"source": self.ones, "inputs": 1, "decayed": False}
+            ones: Draft = {"source": one, "inputs": 1, "decayed": False}
             self._task(op, node, forward.offset(name, "bias"), width, **fields, **ones)
         fields["floored"] = node.rising
         if source is None:
@@ -162,7 +199,14 @@ class Backward:
         for start in range(0, inputs, chunk):
             count = min(chunk, inputs - start)
             place = (first + start * width, count * width)
-            self._task(op, node, *place, source=source + start, inputs=count, **fields)
+            if paired:
+                fields["forward_copy"] = forward.forward_copies[name] + start // 2 * copy_stride(
+                    width
+                )
+            if name in self._backward_copies:
+                stride = copy_stride((width + 1) // 2)
+                fields["backward_copy"] = self._backward_copies[name] + start * stride
+            self._task(op, node, *place, source=source + (start >> paired), inputs=count, **fields)
 
 
 # Each sends a node's delta on to its sources. Nothing passes back through codes.
@@ -170,7 +214,8 @@ TO_SOURCES: dict[type[nodes.Node], Callable[[Backward, str, Any, Slot], None] | 
     nodes.Dense: Backward._dense,
     nodes.Scale: Backward._scale,
     **dict.fromkeys((nodes.Waves, nodes.Ramps), Backward._curves),
-    **dict.fromkeys((nodes.Sum, nodes.Concat, nodes.Take, nodes.Dropout), Backward._copied),
+    nodes.Dropout: Backward._dropout,
+    **dict.fromkeys(COPIES, Backward._copied),
     **dict.fromkeys((nodes.OneHot, nodes.Lookup, nodes.Cuts, nodes.Levels, nodes.Pooled)),
 }
 # Each adds the tasks that sum the gradient of a node's weights.

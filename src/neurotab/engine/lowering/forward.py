@@ -1,32 +1,44 @@
 """Lowers each node of a graph to the steps of its forward pass."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from neurotab.engine.lowering.slots import Block, Draft, Slot
-from neurotab.engine.steps import NONE, STRIP, Op
+from neurotab.engine.steps import NONE, STRIP, Finish, Op, copy_stride
 from neurotab.engine.weights import WeightLayout
 from neurotab.errors import NeurotabError
 from neurotab.network import nodes
 from neurotab.network.activations import Activation
 from neurotab.network.graph import Graph
 
+# In a smaller layer, rounding to bfloat16 takes as long as the products then save.
+PAIRED_INPUTS, PAIRED_UNITS = 8, 16
+
 
 class Forward:
     """The steps so far, and the slots of each node's net input, output and slope.
 
     `columns` is the width of the first data matrix: inputs beyond it are read from the second.
+    The values of `probed` nodes are never overwritten. If `mixed`, layers that learn multiply in
+    bfloat16 where that is quicker.
     """
 
-    def __init__(self, graph: Graph, layout: WeightLayout, columns: int, sparse: bool) -> None:
-        self.graph, self.layout, self.columns = graph, layout, columns
+    def __init__(
+        self, graph: Graph, columns: int, sparse: bool, probed: Collection[str], mixed: bool
+    ) -> None:
+        self.graph, self.layout, self.columns = graph, WeightLayout(graph), columns
+        self.probed, self.mixed = probed, mixed
+        self._readers = Counter(source for node in graph.nodes.values() for source in node.sources)
         self.sparse_input = graph.inputs[0] if sparse else None
         self.columns_read = 0
         self.steps: list[Draft] = []
         self.nets: dict[str, Slot] = {}
         self.outputs: dict[str, Slot] = {}
-        self.slopes: dict[str, Slot] = {}
-        self.masks: dict[str, Slot] = {}
+        self.slopes: dict[str, tuple[Finish, Slot]] = {}
+        self.masks: dict[str, Slot | None] = {}  # None if it is part of its source's slopes
+        self.forward_copies: dict[str, int] = {}  # of the layers that multiply in bfloat16
+        self.copied_words = 0
 
     def step(self, op: Op, **fields: Any) -> None:
         self.steps.append({"op": op, **fields})
@@ -36,6 +48,17 @@ class Forward:
         target = Slot(Block(width))
         self.step(op, target=target, width=width, **fields)
         return target
+
+    def paired(self, op: Op, source: Slot, width: int) -> Slot:
+        """A step that rounds `width` slots to bfloat16."""
+        target = Slot(Block((width + 1) // 2))
+        self.step(op, source=source, target=target, width=width)
+        return target
+
+    def new_copy(self, rows: int, words: int) -> int:
+        """Room for a matrix of bfloat16 pairs."""
+        start, self.copied_words = self.copied_words, self.copied_words + rows * copy_stride(words)
+        return start
 
     def offset(self, name: str, field: str) -> int:
         return self.layout.offsets.get((name, field), NONE)
@@ -57,8 +80,12 @@ class Forward:
             net, keep_net = self.outputs[node.sources[0]], True  # shared, so never overwritten
         else:
             net = self._net(name, node, width)
+            keep_net |= isinstance(node, COPIES)  # which may be its sources' own slots
         self.nets[name] = self.outputs[name] = net
         if node.activation == "identity":
+            return
+        if node.activation == "relu" and not keep_net and self.steps[-1]["op"] == Op.DENSE:
+            self.steps[-1]["code"], self.slopes[name] = Finish.relu, (Finish.relu_slope, net)
             return
         self.outputs[name] = Slot(Block(width)) if keep_net else net
         fields: Draft = {"source": net, "target": self.outputs[name], "width": width}
@@ -66,7 +93,8 @@ class Forward:
             self.step(Op[node.activation.upper()], **fields)
             return
         if keep_slope:
-            fields["other"] = self.slopes[name] = Slot(Block(width))
+            fields["other"] = Slot(Block(width))
+            self.slopes[name] = Finish.slope, fields["other"]
         self.step(Op.ACTIVATE, code=Activation[node.activation], **fields)
 
     def _net(self, name: str, node: nodes.Node, width: int) -> Slot:
@@ -81,16 +109,29 @@ class Forward:
 
     def _dense(self, name: str, node: nodes.Dense, width: int) -> Slot:
         source, inputs = self.outputs[node.sources[0]], len(node.weight)
-        return self.result(Op.DENSE, width, source=source, inputs=inputs, **self._weights(name))
+        fields = self._weights(name)
+        if self.mixed and node.pace and inputs >= PAIRED_INPUTS and width >= PAIRED_UNITS:
+            source = self.paired(Op.PAIR_UNITS, source, inputs)
+            self.forward_copies[name] = self.new_copy((inputs + 1) // 2, width)
+            fields |= {"paired": True, "forward_copy": self.forward_copies[name]}
+        return self.result(Op.DENSE, width, source=source, inputs=inputs, **fields)
 
     def _scale(self, name: str, node: nodes.Scale, width: int) -> Slot:
         source = self.outputs[node.sources[0]]
         return self.result(Op.SCALE, width, source=source, **self._weights(name))
 
     def _dropout(self, name: str, node: nodes.Dropout, width: int) -> Slot:
-        source, self.masks[name] = self.outputs[node.sources[0]], Slot(Block(width))
-        rate = {"value": node.rate, "code": node.rescale, "offset": len(self.steps)}
-        return self.result(Op.DROPOUT, width, source=source, other=self.masks[name], **rate)
+        (origin,), number = node.sources, len(self.masks)
+        source, (finish, slopes) = self.outputs[origin], self.slopes.get(origin, (None, None))
+        fields: Draft = {"source": source, "value": node.rate, "code": node.rescale}
+        alone = self._readers[origin] == 1 and origin not in self.probed and name not in self.probed
+        if alone and finish == Finish.slope:
+            self.masks[name], fields["add"], target = None, True, source
+        else:
+            slopes = self.masks[name] = Slot(Block(width))
+            target = Slot(Block(width))
+        self.step(Op.DROPOUT, target=target, other=slopes, width=width, offset=number, **fields)
+        return target
 
     def _curves(self, name: str, node: nodes.Curves, width: int) -> Slot:
         source, net = self.outputs[node.sources[0]], Slot(Block(width))
@@ -127,8 +168,14 @@ class Forward:
         )
 
     def _copied(self, name: str, node: nodes.Node, width: int) -> Slot:
-        net = Slot(Block(width))
-        for index, (origin, start, place, size, factor) in enumerate(self.copies(node)):
+        net, copies = Slot(Block(width)), list(self.copies(node))
+        if len(copies) == 1 and copies[0][-1] == 1:
+            return self.outputs[copies[0][0]] + copies[0][1]
+        for index, (origin, start, place, size, factor) in enumerate(copies):
+            block = self.outputs[origin].block
+            if isinstance(node, nodes.Concat) and block.size == size and block.within is None:
+                block.within = net + place
+                continue
             slots = {"source": self.outputs[origin] + start, "target": net + place}
             add = isinstance(node, nodes.Sum) and index > 0
             self.step(Op.COPY, width=size, value=factor, add=add, **slots)
@@ -166,6 +213,7 @@ class Forward:
                 yield source, 0, place, size, 1
 
 
+COPIES = (nodes.Sum, nodes.Concat, nodes.Take)
 # Each adds the steps that give a node's net input.
 NETS: dict[type[nodes.Node], Callable[[Forward, str, Any, int], Slot]] = {
     nodes.Input: lambda forward, name, node, width: forward.gather(width),
@@ -178,7 +226,7 @@ NETS: dict[type[nodes.Node], Callable[[Forward, str, Any, int], Slot]] = {
     nodes.Levels: Forward._levels,
     nodes.Pooled: Forward._pooled,
     **dict.fromkeys((nodes.Waves, nodes.Ramps), Forward._curves),
-    **dict.fromkeys((nodes.Sum, nodes.Concat, nodes.Take), Forward._copied),
+    **dict.fromkeys(COPIES, Forward._copied),
 }
 
 

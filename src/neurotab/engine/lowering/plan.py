@@ -37,6 +37,7 @@ class Plan:
     sparse: bool
     widths: tuple[int, ...]  # of the probes, which lie side by side in the result
     work: int  # multiply-adds in one row's forward products
+    copies: int  # 32-bit words in the bfloat16 copies of weights
 
 
 def make_plan(
@@ -48,11 +49,12 @@ def make_plan(
     dropout: bool = False,
     columns: int | None = None,
     sparse: bool = False,
+    mixed: bool = False,
 ) -> Plan:
     """Plan the `probes` and, given a `rule`, the gradient of `terms` and an update by it.
 
     The first data matrix has `columns` columns, by default all the inputs. If it is `sparse`, it
-    is the first input.
+    is the first input. If `mixed`, the larger layers multiply in bfloat16.
     """
     if columns is None:
         columns = sum(graph.widths[name] for name in graph.inputs)
@@ -68,7 +70,8 @@ def make_plan(
     kept_nets = {name for name, part in probes if part == "net"}
     kept_nets |= {term.node for term in terms if term.loss in LINKS}
 
-    forward = Forward(graph, WeightLayout(graph), columns, sparse)
+    probed = {name for name, _ in probes} | {term.node for term in terms}
+    forward = Forward(graph, columns, sparse, probed, mixed)
     for name in graph.nodes:
         forward.lower(name, dropout, name in kept_nets, name in needed)
     found = {"net": forward.nets, "output": forward.outputs}
@@ -93,7 +96,8 @@ def make_plan(
     work = sum(node.weight.size for node in graph.nodes.values() if isinstance(node, Dense))
     side_columns = forward.columns_read - columns
     tables = place(forward.steps, tasks)
-    return Plan(*tables, forward.layout, columns, side_columns, sparse, tuple(widths), work)
+    sizes = tuple(widths), work, forward.copied_words
+    return Plan(*tables, forward.layout, columns, side_columns, sparse, *sizes)
 
 
 def _lower_terms(terms: Sequence[Term], forward: Forward, backward: Backward) -> Slot:

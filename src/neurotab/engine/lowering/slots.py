@@ -16,6 +16,7 @@ class Block:
 
     size: int
     first: int = NONE
+    within: "Slot | None" = None  # its place in a larger block, which saves copying it there
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,26 @@ class Slot:
     def __add__(self, offset: int) -> "Slot":
         return Slot(self.block, self.offset + offset)
 
+    def outermost(self) -> "Slot":
+        within = self.block.within
+        return self if within is None else within.outermost() + self.offset
+
 
 Draft: TypeAlias = dict[str, Any]  # the fields of a step, with Slots for slot numbers
 
 _POSITIONS = {name: index for index, name in enumerate(STEP.names or ())}
-_DEFAULTS = [NONE if name in ("other", "bias") else 0 for name in _POSITIONS]
+_OPTIONAL = ("other", "bias", "forward_copy", "backward_copy")
+_DEFAULTS = [NONE if name in _OPTIONAL else 0 for name in _POSITIONS]
 
 
 def place(steps: list[Draft], tasks: list[Draft]) -> tuple[Array, Array, int, int]:
     """The steps and tasks as tables, the number of slots, and how many of the first tasks read."""
-    uses = [
-        dict.fromkeys(value.block for value in draft.values() if isinstance(value, Slot))
-        for draft in steps + tasks
+    drafts = steps + tasks
+    slots = [
+        {name: value.outermost() for name, value in draft.items() if isinstance(value, Slot)}
+        for draft in drafts
     ]
+    uses = [dict.fromkeys(slot.block for slot in own.values()) for own in slots]
     last_use = {block: index for index, blocks in enumerate(uses) for block in blocks}
     kept = 0
     for block, index in last_use.items():
@@ -56,7 +64,8 @@ def place(steps: list[Draft], tasks: list[Draft]) -> tuple[Array, Array, int, in
         for block in blocks:
             if last_use[block] == index:
                 taken.remove((block.first, block.size))
-    return _table(steps), _table(tasks), total, kept
+    table = np.array([*map(_record, drafts, slots)], STEP)
+    return table[: len(steps)], table[len(steps) :], total, kept
 
 
 def _first_gap(taken: list[tuple[int, int]], size: int) -> int:
@@ -68,12 +77,10 @@ def _first_gap(taken: list[tuple[int, int]], size: int) -> int:
     return start
 
 
-def _table(drafts: list[Draft]) -> Array:
-    records = []
-    for draft in drafts:
-        record = list(_DEFAULTS)
-        for name, value in draft.items():
-            placed = value.block.first + value.offset if isinstance(value, Slot) else value
-            record[_POSITIONS[name]] = placed
-        records.append(tuple(record))
-    return np.array(records, STEP)
+def _record(draft: Draft, slots: dict[str, Slot]) -> tuple[Any, ...]:
+    record = list(_DEFAULTS)
+    for name, value in draft.items():
+        record[_POSITIONS[name]] = value
+    for name, slot in slots.items():
+        record[_POSITIONS[name]] = slot.block.first + slot.offset
+    return tuple(record)

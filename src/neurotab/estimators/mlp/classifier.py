@@ -21,7 +21,7 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
     """A multilayer perceptron trained on cross-entropy, for classes or several yes-or-no labels.
 
     It has the parameters, attributes and methods of `sklearn.neural_network.MLPClassifier`, and
-    adds `n_jobs`, `graph_` and `to_onnx`. docs/from-scikit-learn.md describes them all.
+    adds `n_jobs`, `mixed_precision`, `graph_` and `to_onnx`. docs/from-scikit-learn.md has them.
     """
 
     hidden_layer_sizes: Any = (100,)

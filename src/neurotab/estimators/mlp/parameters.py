@@ -20,7 +20,7 @@ CHOICES = {
     "solver": ("lbfgs", "sgd", "adam"),
     "learning_rate": ("constant", "invscaling", "adaptive"),
 }
-SWITCHES = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping")
+SWITCHES = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping", "mixed_precision")
 _local = threading.local()
 
 
@@ -50,6 +50,7 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
     n_iter_no_change: float = 10
     max_fun: int = 15000
     n_jobs: int | None = -1
+    mixed_precision: bool = False
 
 
 def check_parameters(mlp: Any) -> None:

@@ -22,7 +22,7 @@ class MLPRegressor(RegressorMixin, MLP):  # type: ignore[misc]
     """A multilayer perceptron for one number or several, trained on squared error or Poisson loss.
 
     It has the parameters, attributes and methods of `sklearn.neural_network.MLPRegressor`, and
-    adds `n_jobs`, `graph_` and `to_onnx`. docs/from-scikit-learn.md describes them all.
+    adds `n_jobs`, `mixed_precision`, `graph_` and `to_onnx`. docs/from-scikit-learn.md has them.
     """
 
     loss: str = "squared_error"

@@ -30,7 +30,7 @@ RECORDS = (
 )
 _step_settings = attrgetter(
     *("solver", "learning_rate_init", "learning_rate", "power_t"),
-    *("momentum", "nesterovs_momentum", "beta_1", "beta_2", "epsilon"),
+    *("momentum", "nesterovs_momentum", "beta_1", "beta_2", "epsilon", "mixed_precision"),
 )
 
 Call = tuple[Array, Array, Array]  # a view of the order of rows, and its batches' bounds and sizes
@@ -48,6 +48,7 @@ class Stepper:
             betas=(float(mlp.beta_1), float(mlp.beta_2)),
             epsilon=mlp.epsilon,
             reduction="sum",
+            mixed_precision=mlp.mixed_precision,
         )
         self.schedule = mlp.learning_rate if mlp.solver == "sgd" else "constant"
         self.rate = self.first_rate = float(mlp.learning_rate_init)
@@ -102,8 +103,10 @@ def descend(
     """SGD or Adam, in whole epochs. With a validation `score`, the best weights are kept."""
     trainer, records = mlp._layers.trainer, vars(mlp)
     stepper, order = _stepper(mlp, partial), rows.training.copy()
-    runner = trainer.runner(Rule[stepper.descent.optimizer], rows.inputs, rows.side, threads)
-    calls = _calls(runner, order, batch_rows(mlp.batch_size, len(order)))
+    descent, batch = stepper.descent, batch_rows(mlp.batch_size, len(order))
+    data = rows.inputs, rows.side, threads
+    runner = trainer.runner(Rule[descent.optimizer], *data, descent.mixes(batch))
+    calls = _calls(runner, order, batch)
     # Progress is read from the public attributes, so that resetting one takes effect.
     losses, scores = records.get("loss_curve_") or [], records.get("validation_scores_") or []
     earlier, sign = len(losses), -1 if score else 1  # a higher score is a lower loss

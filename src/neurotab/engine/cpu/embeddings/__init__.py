@@ -1,0 +1,1 @@
+"""Steps that turn a number or a code into several units."""
