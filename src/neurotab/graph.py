@@ -2,7 +2,7 @@
 
 `X` holds the inputs side by side, or is a dict by input name. `y` holds the targets, and is a dict
 by output name if there are several outputs; then `loss` may be such a dict too. A loss is
-"squared", which is ½(output − y)², "cross_entropy", "poisson" or "quantile".
+"squared", which is ½(output − y)², "cross_entropy", "poisson", "quantile" and others.
 """
 
 import warnings

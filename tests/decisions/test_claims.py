@@ -56,7 +56,7 @@ def test_a_long_file_has_its_exposure_too(neurotab, tmp_path, monkeypatch):
     options = "--loss tweedie:1.4 --exposure YEARS --monotone b=-1 --model net --set epochs=1"
     result = neurotab(f"fit rows.csv -t y -o m.ntab {options} --memory 2MB")
     assert "from disk" in result.err and "deviance" in result.out
-    assert "Monotone in 'b'.\nPredictions are in proportion to 'years'." in result.out
+    assert "never rises with a rise in 'b'" in result.out and "proportion to 'years'" in result.out
     assert load("m.ntab").predict(frame).sum() == pytest.approx(y.sum(), rel=1e-5)
 
 

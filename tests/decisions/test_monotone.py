@@ -104,6 +104,10 @@ def test_the_constraint_is_of_the_positive_class_and_survives_the_file_and_onnx(
     model.fit(frame, np.where(signal > 1, "bad", "good")).save(tmp_path / "m.ntab")
     model = load(tmp_path / "m.ntab")
     assert model.monotone == MONOTONE
+    assert (
+        "The probability of 'bad' never falls with a rise in 'late', 'day'."
+        in model.model_.overview()
+    )
     model.to_onnx(tmp_path / "m.onnx")
     session = runtime.InferenceSession(tmp_path / "m.onnx")
 

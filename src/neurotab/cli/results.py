@@ -12,7 +12,7 @@ from neurotab.tables.labels import label_of
 
 def show_fit(model: Model) -> None:
     summary = model.summary
-    say(_task(model), *model.encoding.summary(), *summary.crosses_found(), "")
+    say(_task(model), *model.overview(), "")
     if len(summary.members) == 1:
         say(_stop(summary.members[0]), "")
     else:

@@ -11,6 +11,7 @@ import numpy as np
 from neurotab.engine.matrices import Matrix
 from neurotab.engine.predictor import Predictor
 from neurotab.errors import NeurotabError
+from neurotab.messages import listed, quoted
 from neurotab.model.metrics import Evaluation
 from neurotab.model.objective import Objective, objective_for
 from neurotab.model.outputs import Outputs
@@ -21,6 +22,7 @@ from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Input
 from neurotab.tables import Batch, Encoding, Target
 from neurotab.tables.frames.table import open_chunks
+from neurotab.tables.labels import label_of
 
 ROWS = "rows"  # the name of the graph's one input
 CHUNK_VALUES = 1 << 23  # encoded at a time
@@ -65,6 +67,23 @@ class Model:
     def evaluation(self) -> Evaluation:
         constant = self.summary.constant_scores
         return Evaluation(self.objective, self.outputs, self.target.names, constant)
+
+    def overview(self) -> list[str]:
+        """A few sentences on the columns, their constraints and their crosses."""
+        lines, used, subject, sign = (
+            self.encoding.summary(),
+            self.encoding.used,
+            "The prediction",
+            1,
+        )
+        if self.target.kind == "binary":
+            label = label_of(self.target.classes[self.outputs.positive])
+            subject, sign = f"The probability of {quoted(label)}", 2 * self.outputs.positive - 1
+        for direction, verb in ((sign, "falls"), (-sign, "rises")):
+            if names := [column.name for column in used if column.direction == direction]:
+                lines.append(f"{subject} never {verb} with a rise in {listed(names)}.")
+        lines += [f"{subject} is in proportion to {quoted(c.name)}." for c in used if c.exposure]
+        return lines + self.summary.crosses_found()
 
     @cached_property
     def _scorer(self) -> Predictor:

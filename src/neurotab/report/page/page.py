@@ -102,7 +102,7 @@ def _facts(model: Model) -> dict[str, Any]:
         "networks": len(model.summary.members),
         "weights": model.graph.size,
         "leaderboard": model.summary.leaderboard,
-        "overview": model.encoding.summary() + model.summary.crosses_found(),
+        "overview": model.overview(),
         "used_columns": len(model.encoding.used),
         "all_columns": len(model.encoding.columns),
     }

@@ -66,12 +66,7 @@ def overview(columns: Sequence[Column]) -> list[str]:
     )
     shares = ", ".join(counted(n, kind).replace("ys", "ies") for kind, n in kinds.most_common())
     using = f"Using {counted(kinds.total(), 'column')}: {shares}."
-    exposure = [
-        f"Predictions are in proportion to {quoted(c.name)}." for c in columns if c.exposure
-    ]
-    directed = [column.name for column in columns if column.direction]
-    monotone = [f"Monotone in {listed(directed)}."] if directed else []
-    return [using if kinds else "No column is usable.", *left_out(columns), *monotone, *exposure]
+    return [using if kinds else "No column is usable.", *left_out(columns)]
 
 
 def left_out(columns: Sequence[Column]) -> list[str]:
