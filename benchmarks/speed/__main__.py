@@ -15,19 +15,29 @@ from benchmarks.markdown import print_table
 
 ONE, ALL, AVX2 = "One core", "All cores", "One core, AVX2"
 SECTIONS = {
-    "against_peers": ("training", ONE, ALL),
+    "against_peers": ("training", ONE, ALL, AVX2),
     "against_peak": ("training", ONE, ALL, AVX2),
     "classical_fits": ("calls", ONE, ALL),
     "all_cores_against_one": ("calls", ALL),
     "large_batches": ("calls", ONE, ALL),
+    "against_catboost": ("calls", ONE, ALL, AVX2),
     "one_row": ("calls", ONE, ALL),
     "encoding_share": ("calls", ONE, ALL),
-    "first_run": ("processes", ALL),
+    "first_run": ("processes", ONE, ALL, AVX2),
     "later_runs": ("processes", ALL),
     "growth": ("processes", ONE),
     "memory": ("processes", ALL),
 }
-AS_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+sse2,+avx,+avx2,+fma,+bmi,+bmi2"}
+AS_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+sse2,+avx,+avx2,+fma,+bmi,+bmi2",
+    # The peers are asked to keep to it too.
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 
 
 def measure(section: str, setting: str, seed: int) -> list[list[str]]:

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import neural_network
 
 import neurotab
-from benchmarks.speed.tables import mixed_table
+from benchmarks.speed.tables import mixed_table, table_of_numbers
 from benchmarks.speed.timing import best_seconds
 from benchmarks.speed.trainers import Shape, random_shapes
 from neurotab.tables import Encoding
@@ -78,6 +78,22 @@ def large_batches(cores: int, seed: int) -> list[tuple[str, str]]:
         ("Predicting a large batch, plain networks, against ONNX Runtime", spread),
         ("Predicting a large batch, the default model, against ONNX Runtime", f"{table:.2f}×"),
     ]
+
+
+def against_catboost(cores: int, seed: int) -> list[tuple[str, str]]:
+    from catboost import CatBoostRegressor
+
+    speedups = []
+    for rows, columns in ((1_000, 8), (4_000, 40), (8_000, 16)):
+        frame, y = table_of_numbers(100_000, columns, seed)
+        ours = neurotab.TableRegressor(n_jobs=cores, random_state=0).fit(frame[:rows], y[:rows])
+        peer = CatBoostRegressor(thread_count=cores, verbose=0, allow_writing_files=False)
+        peer.fit(frame[:rows], y[:rows])
+        calls = partial(ours.predict, frame), partial(peer.predict, frame, thread_count=cores)
+        mine, theirs = best_seconds(*calls, rounds=5)
+        speedups.append(theirs / mine)
+    spread = f"{np.exp(np.log(speedups).mean()):.2f}× ({min(speedups):.2f} to {max(speedups):.2f})"
+    return [("Predicting a large batch of numbers, the default model, against CatBoost", spread)]
 
 
 def one_row(cores: int, seed: int) -> list[tuple[str, str]]:

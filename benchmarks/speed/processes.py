@@ -10,10 +10,14 @@ from pathlib import Path
 from benchmarks.speed.tables import mixed_table
 from benchmarks.speed.timing import best_seconds
 
-FIT_AND_PREDICT = """
+FIRST_FITS = {
+    "the default preset": "TableRegressor().fit(x, x[:, 0] * x[:, 1])",
+    "a float64 MLP and its prediction": "MLPRegressor(max_iter=1).fit(x, x[:, 0]).predict(x)",
+}
+FIRST_RUN = """
 import numpy as np, neurotab
-x = np.eye(9, dtype="{}")
-neurotab.MLPRegressor(max_iter=1).fit(x, x[0]).predict(x)
+x = np.random.default_rng(0).normal(size=(300, 5))
+neurotab.{}
 """
 GROWTH = """
 import time, tracemalloc, neurotab
@@ -46,11 +50,11 @@ def python(*arguments: object, **environment: str) -> str:
 
 def first_run(cores: int, seed: int) -> list[tuple[str, str]]:
     rows = []
-    for dtype in ("float32", "float64"):
+    for name, fit in FIRST_FITS.items():
         with tempfile.TemporaryDirectory() as cache:
-            run = partial(python, "-c", FIT_AND_PREDICT.format(dtype), NEUROTAB_CACHE=cache)
+            run = partial(python, "-c", FIRST_RUN.format(fit), NEUROTAB_CACHE=cache)
             cold, warm = best_seconds(run, run, rounds=1)
-        rows.append((f"Compiling on the first run, {dtype}", f"{cold - warm:.0f} s"))
+        rows.append((f"Compiling on the first run, {name}", f"{cold - warm:.1f} s"))
     return rows
 
 

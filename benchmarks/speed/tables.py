@@ -17,3 +17,11 @@ def mixed_table(
         pd.DataFrame(x).add_prefix("x").assign(**{f"c{j}": names[codes[:, j]] for j in range(3)})
     )
     return frame, signal.argsort().argsort() * classes // rows
+
+
+def table_of_numbers(rows: int, columns: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """A target with smooth parts and with steps, so that both networks and trees are of use."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, columns))
+    signal = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + (x[:, 3] > 0.3) * np.floor(x[:, 4])
+    return pd.DataFrame(x).add_prefix("x"), signal + rng.normal(0, 0.3, rows)

@@ -1,7 +1,8 @@
-"""The same training run in each library: ReLU, Adam at 0.001, float32, reshuffled every epoch.
+"""The same training run in each library: ReLU, Adam at 0.001, reshuffled every epoch.
 
 Each function does any compiling, and returns a call that trains from scratch and gives the last
-epoch's mean of ½Σ(output − target)².
+epoch's mean of ½Σ(output − target)². With `mixed`, the hidden layers multiply in bfloat16, while
+the weights and the optimiser stay in float32.
 """
 
 from collections.abc import Callable
@@ -70,11 +71,13 @@ def _estimator(kind: type, shape: Shape, x: np.ndarray, y: np.ndarray) -> Callab
     return lambda: model.fit(x, y.squeeze()).loss_ * y.shape[1]
 
 
-def with_neurotab(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callable[[], float]:
+def with_neurotab(
+    shape: Shape, x: np.ndarray, y: np.ndarray, cores: int, mixed: bool = False
+) -> Callable[[], float]:
     from neurotab import MLPRegressor
 
     MLPRegressor(max_iter=1).fit(x[:9], y[:9].squeeze())
-    return _estimator(partial(MLPRegressor, n_jobs=cores), shape, x, y)
+    return _estimator(partial(MLPRegressor, n_jobs=cores, mixed_precision=mixed), shape, x, y)
 
 
 def with_sklearn(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callable[[], float]:
@@ -83,7 +86,9 @@ def with_sklearn(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Call
     return _estimator(MLPRegressor, shape, x, y)
 
 
-def with_torch(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callable[[], float]:
+def with_torch(
+    shape: Shape, x: np.ndarray, y: np.ndarray, cores: int, mixed: bool = False
+) -> Callable[[], float]:
     import torch
 
     torch.set_num_threads(cores)
@@ -97,11 +102,15 @@ def with_torch(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callab
             layer.weight.data, layer.bias.data = torch.tensor(weight.T.copy()), torch.tensor(bias)
             layers += [layer, torch.nn.ReLU(inplace=True)]
         network = torch.nn.Sequential(*layers[:-1])
+        forward = network
+        if mixed:
+            hidden = torch.autocast("cpu", torch.bfloat16)(network[:-1])
+            forward = lambda x, hidden=hidden, last=network[-1]: last(hidden(x).float())  # noqa: E731
         optimizer = torch.optim.Adam(network.parameters(), 0.001, fused=True)
         for _ in range(shape.epochs):
             summed = 0.0
             for batch in torch.randperm(len(x)).split(shape.batch):
-                errors = torch.nn.functional.mse_loss(network(x[batch]), y[batch], reduction="sum")
+                errors = torch.nn.functional.mse_loss(forward(x[batch]), y[batch], reduction="sum")
                 optimizer.zero_grad()
                 (errors / (2 * shape.batch)).backward()
                 optimizer.step()
@@ -111,13 +120,24 @@ def with_torch(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callab
     return train
 
 
-def with_jax(shape: Shape, x: np.ndarray, y: np.ndarray, cores: int) -> Callable[[], float]:
+def with_jax(
+    shape: Shape, x: np.ndarray, y: np.ndarray, cores: int, mixed: bool = False
+) -> Callable[[], float]:
     import jax
     import jax.numpy as jnp
 
+    def dot(a: jax.Array, b: jax.Array) -> jax.Array:
+        a, b = a.astype(jnp.bfloat16), b.astype(jnp.bfloat16)
+        return jnp.dot(a, b, preferred_element_type=jnp.float32)
+
+    halved = jax.custom_vjp(dot)  # so that the backward products are in bfloat16 too
+    halved.defvjp(
+        lambda a, b: (dot(a, b), (a, b)), lambda ab, g: (dot(g, ab[1].T), dot(ab[0].T, g))
+    )
+
     def loss(layers: list, x: jax.Array, y: jax.Array) -> jax.Array:
         for weight, bias in layers[:-1]:
-            x = jax.nn.relu(x @ weight + bias)
+            x = jax.nn.relu((halved(x, weight) if mixed else x @ weight) + bias)
         return 0.5 * jnp.sum((x @ layers[-1][0] + layers[-1][1] - y) ** 2) / len(y)
 
     @partial(jax.jit, donate_argnums=0)
@@ -152,4 +172,8 @@ TRAINERS = {
     "JAX": with_jax,
     "scikit-learn": with_sklearn,
     "PyTorch": with_torch,
+}
+MIXED = {
+    f"{name}, bfloat16": partial(TRAINERS[name], mixed=True)
+    for name in ("neurotab", "JAX", "PyTorch")
 }
