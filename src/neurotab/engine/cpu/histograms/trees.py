@@ -1,8 +1,4 @@
-"""Rounds of gradient boosting with oblivious trees, on columns of bin numbers.
-
-A histogram's cell holds Σ slope in its high 32 bits and Σ curvature in its low ones. One integer
-addition then sums both, and a child's histogram is exactly its parent's less its sibling's.
-"""
+"""Rounds of gradient boosting with oblivious trees, on columns of bin numbers."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,8 +8,9 @@ import numpy as np
 from numba import types
 
 from neurotab.engine.cpu.compiler import array, compiled
+from neurotab.engine.cpu.histograms.cells import unpacked
 from neurotab.engine.cpu.histograms.monotone import order_steps
-from neurotab.engine.cpu.memory import load, pointer_to, store
+from neurotab.engine.cpu.memory import load, pointer_to, put, store
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
 from neurotab.network.losses import curvature, measure, softmax_cross_entropy
 from neurotab.network.nodes import Array
@@ -27,6 +24,8 @@ SETTINGS = np.dtype(
     + [(name, np.float64) for name in ("parameter", "flat", "rate", "l2", "noise")]
 )
 
+Strides = tuple[int, int]  # of histograms: between columns, and between leaves
+
 
 class Window(NamedTuple):
     """The rows that choose one tree's cuts."""
@@ -34,7 +33,8 @@ class Window(NamedTuple):
     bins: Pointer  # of the first of them, in column 0
     stride: int  # between columns
     rows: int
-    packed: Pointer
+    packed: Pointer  # each one's cell, and then room for a list of rows
+    places: Pointer  # each one's leaf so far
     slope_unit: float
     curvature_unit: float
 
@@ -72,7 +72,7 @@ def boost(
     tables: Array,  # (rounds, leaves, outputs)
     losses: Array,  # (rounds, parts): summed, before each round
     derivatives: Array,  # (2, outputs, rows). This and the rest are working space.
-    lists: Array,  # (5, window)
+    lists: Array,  # (2, window)
     histograms: Array,  # (tried, leaves / 2, bins)
     leaves: Array,  # (rows,)
     sums: Array,  # (3, at least 256 and 4·leaves)
@@ -89,7 +89,7 @@ def boost(
         g, h, packed = slopes + first, curvatures + first, pointer_to(lists)
         slope_unit, curvature_unit, energy = _pack(g, h, rule.window, packed)
         start = pointer_to(bins) + choices[tree, 1]
-        window = Window(start, rows, rule.window, packed, slope_unit, curvature_unit)
+        window = Window(start, rows, rule.window, packed, leaf_of, slope_unit, curvature_unit)
         columns = pointer_to(choices) + (tree * choices.shape[1] + 2)
         own = pointer_to(cuts) + tree * rule.depth * 2
         noise = pointer_to(jitter) + tree * rule.depth * jitter.shape[2]
@@ -187,75 +187,78 @@ def _grow(
 ) -> None:
     """Each level's cut is the best over all the leaves so far. Only its smaller side is summed."""
     (columns, count, sizes, directions), rows, width = tried, window.rows, rule.bins
-    places, listed, offsets, values = (
-        window.packed + rows,
-        window.packed + 2 * rows,
-        window.packed + 3 * rows,
-        window.packed + 4 * rows,
-    )
     histograms, each, length = space[0], width << (rule.depth - 1), rows
     for row in range(rows):
-        places[row], listed[row], offsets[row], values[row] = 0, row, 0, window.packed[row]
+        window.places[row], window.packed[rows + row] = 0, row
     for level in range(rule.depth):
         new, best, below = (width << level) // 2 if level else 0, -np.inf, 0.0
-        for index in range(count):
-            cells = histograms + (index * each + new)
-            for cell in range(new or width):
-                cells[cell] = 0
         for index in range(0, count, COLUMN_GROUP):
-            lists = listed, offsets, values, length
-            _fill(
-                window,
-                columns + index,
-                min(COLUMN_GROUP, count - index),
-                lists,
-                histograms + index * each,
-                each,
-            )
+            group, cells = min(COLUMN_GROUP, count - index), histograms + index * each
+            for own in range(group):
+                for cell in range(own * each + new, own * each + new + (new or width)):
+                    cells[cell] = 0
+            _fill(window, columns + index, group, length, cells, (each, width))
         for index in range(count):
             cells = histograms + index * each
-            for cell in range(new):
-                cells[cell] -= cells[new + cell]
             size, direction = sizes[columns[index]], directions[columns[index]]
+            _accumulate(cells, new, width, size)
             gain, cut, share = _best_cut(rule, window, cells, 1 << level, size, direction, space)
             gain += rule.noise * energy * jitter[level * count + index]
             if not gain <= best:
                 best, below, cuts[2 * level], cuts[2 * level + 1] = gain, share, columns[index], cut
         if level + 1 == rule.depth:
             return
-        column, cut, length = window.bins + cuts[2 * level] * window.stride, cuts[2 * level + 1], 0
-        upper, step = below > 0.5, width << level
-        for row in range(rows):
-            moves = int((column[row] > cut) == upper)
-            place = places[row] = places[row] + moves * step
-            listed[length], offsets[length], values[length] = row, place, window.packed[row]
-            length += moves
+        column = window.bins + cuts[2 * level] * window.stride
+        length = _split(window, column, cuts[2 * level + 1], below > 0.5, level)
 
 
-@inlined
+@kernel
+def _split(window: Window, column: Pointer, cut: int, upper: bool, level: int) -> int:
+    """Move the rows on one side of a cut to new leaves. Lists them, and returns their number."""
+    places, listed, length = window.places, window.packed + window.rows, 0
+    last, bit = np.uint8(cut), np.uint8(1 << level)
+    for row in range(window.rows):
+        places[row] |= bit if (column[row] > last) == upper else np.uint8(0)
+    for row in range(window.rows):
+        listed[length] = row
+        length += int(places[row]) >> level
+    return length
+
+
+@kernel
 def _fill(
-    window: Window,
-    columns: Pointer,
-    count: int,
-    lists: tuple[Pointer, Pointer, Pointer, int],
-    cells: Pointer,
-    each: int,
+    window: Window, columns: Pointer, count: int, length: int, cells: Pointer, strides: Strides
 ) -> None:
-    (listed, offsets, values, length), stride = lists, window.stride
+    """Add the listed rows to the histograms of `count` columns."""
+    listed, stride, (each, width) = window.packed + window.rows, window.stride, strides
     if count == COLUMN_GROUP:
         a, b = window.bins + columns[0] * stride, window.bins + columns[1] * stride
         c, d = window.bins + columns[2] * stride, window.bins + columns[3] * stride
         for at in range(length):
-            row, leaf, value = listed[at], cells + offsets[at], values[at]
-            leaf[a[row]] += value
-            leaf[each + b[row]] += value
-            leaf[2 * each + c[row]] += value
-            leaf[3 * each + d[row]] += value
+            row = listed[at]
+            leaf, value = cells + window.places[row] * width, window.packed[row]
+            first, second, third, fourth = a[row], b[row], c[row], d[row]
+            leaf[first] += value
+            leaf[each + second] += value
+            leaf[2 * each + third] += value
+            leaf[3 * each + fourth] += value
         return
     for index in range(count):
         a, own = window.bins + columns[index] * stride, cells + index * each
         for at in range(length):
-            own[offsets[at] + a[listed[at]]] += values[at]
+            row = listed[at]
+            own[window.places[row] * width + a[row]] += window.packed[row]
+
+
+@inlined
+def _accumulate(cells: Pointer, new: int, width: int, size: int) -> None:
+    """Turn the leaves from cell `new` on into running sums, and take each from its parent's."""
+    for first in range(0, new or width, width):
+        parent, own, running = cells + first, cells + (new + first), 0
+        for at in range(size):
+            running += own[at]
+            parent[at] -= running  # the root is its own parent, and is overwritten
+            own[at] = running
 
 
 @kernel
@@ -272,32 +275,30 @@ def _best_cut(
 
     A leaf whose step would go against the `direction` gains nothing from the cut.
     """
-    gains, g, h = space[1], space[1] + space[2], space[1] + 2 * space[2]
+    gains = space[1]
     l2 = spread(gains, rule.l2 / window.curvature_unit + 1)
     for at in range(0, size, lanes(gains)):
         store(gains, at, 0)
     for leaf in range(leaves):
-        own, running = cells + leaf * rule.bins, 0
-        for at in range(size):
-            running += own[at]
-            g[at], h[at] = np.int32(running >> 32), np.int32(running)
-        for at in range(0, size if running else 0, lanes(gains)):
-            left, left_mass = load(g, at), load(h, at) + l2
-            right, right_mass = g[size - 1] - left, h[size - 1] - load(h, at) + l2
+        own = cells + leaf * rule.bins
+        slope, mass = np.float32(np.int32(own[size - 1] >> 32)), np.float32(np.int32(own[size - 1]))
+        for at in range(0, max(size - 1, 1) if own[size - 1] else 0, lanes(gains)):
+            left, up_to = unpacked(own + at, rule.bins - at)
+            left_mass, right, right_mass = up_to + l2, slope - left, mass - up_to + l2
             below_step, above_step = left / left_mass, right / right_mass  # both negated
             gain = left * below_step + right * above_step
             if direction:
                 uncut = (left + right) * ((left + right) / (left_mass + right_mass))
                 gain = where(direction * (below_step - above_step) > 0, gain, uncut)
-            store(gains, at, load(gains, at) + gain)
-    cut, below = 0, 0
+            put(gains, at, gain, True)
+    cut, below, best = 0, 0, gains[0]
     for at in range(1, size - 1):
-        cut = at if gains[at] > gains[cut] else cut
+        if gains[at] > best:
+            cut, best = at, gains[at]
     for leaf in range(leaves):
-        for at in range(cut + 1):
-            below += cells[leaf * rule.bins + at]
+        below += cells[leaf * rule.bins + cut]
     unit = window.slope_unit**2 / window.curvature_unit
-    return gains[cut] * unit, cut, np.int32(below) / HEADROOM
+    return best * unit, cut, np.int32(below) / HEADROOM
 
 
 @kernel
