@@ -10,6 +10,7 @@ from sklearn import neural_network
 
 import neurotab
 from neurotab.estimators.mlp import solvers
+from neurotab.estimators.mlp.shuffling import shuffles
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -204,3 +205,17 @@ def test_partial_fit_obeys_changed_settings(settings, change, their_optimiser):
     else:
         del theirs._optimizer
     assert_same(*(mlp.partial_fit(X, y).partial_fit(X, y) for mlp in (ours, theirs)))
+
+
+@pytest.mark.parametrize("kind", [np.random.MT19937, np.random.PCG64])
+@pytest.mark.parametrize("count", [5, 2_000, 2_048, 2_049, 70_001])
+def test_shuffles_are_numpys_and_leave_its_generator_as_it_would_be(count, kind):
+    ours, theirs = (np.random.RandomState(kind(count)) for _ in range(2))
+    found, expected = np.arange(count), np.arange(count)
+    assert ours.normal() == theirs.normal()  # which keeps a second number back
+    with shuffles(ours, found) as shuffle:
+        for _ in range(3):
+            shuffle()
+            theirs.shuffle(expected)
+            np.testing.assert_array_equal(found, expected)
+    np.testing.assert_array_equal(ours.normal(size=700), theirs.normal(size=700))

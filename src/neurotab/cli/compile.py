@@ -8,8 +8,10 @@ def compile() -> None:
     """Fill the cache of machine code now, as when building an image."""
     from neurotab.engine.code_cache import cache_folder
     from neurotab.engine.cpu import compiler
+    from neurotab.engine.cpu.twister import shuffler
     from neurotab.scheduling.worker import compile_for
 
+    shuffler()
     for dtype in ("float32", "float64"):
         compile_for(dtype)
         if compiler.unsaved:

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
-from neurotab.engine.cpu import bfloat16
 from neurotab.engine.cpu.compiler import entry_point
+from neurotab.engine.cpu.dense import bfloat16
 from neurotab.engine.cpu.optimizers import task_space
 from neurotab.engine.cpu.tickets import COUNTERS
 from neurotab.engine.lowering.plan import Plan

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from neurotab.engine.lowering.plan import ROW_LOSS, make_plan
+from neurotab.engine.lowering.plan import ROW_LOSS, shared_plan
 from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.engine.runner import Runner, has_bfloat16, new_state
 from neurotab.engine.weights import Key, WeightLayout, aligned_zeros
@@ -81,7 +81,7 @@ class Trainer:
         mixed = mixed and has_bfloat16(self.state.dtype)
         key = rule, rows.shape[1], is_sparse(rows), mixed
         if key not in self._runners:
-            plan = make_plan(
+            plan = shared_plan(
                 self.start,
                 [ROW_LOSS] if rule is None else [],
                 self.terms,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurotab.engine.lowering.plan import ROW_LOSS, make_plan
+from neurotab.engine.lowering.plan import ROW_LOSS, shared_plan
 from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.engine.runner import Runner, new_state
 from neurotab.network.graph import Graph
@@ -29,13 +29,13 @@ class CalibratedLoss:
         (term,), graph, dtype = trainer.terms, trainer.start, trainer.state.dtype
         logits = graph.nodes[term.node]
         sparse = is_sparse(inputs)
-        plan = make_plan(
+        plan = shared_plan(
             graph, [(term.node, "net")], [term], columns=inputs.shape[1], sparse=sparse
         )
         self._logits, self._rows = Runner(plan, trainer.state).bind(inputs, side), rows
         width = graph.widths[term.node]
         alone = Graph({term.node: Input((), width, activation=logits.activation)})
-        self._losses = Runner(make_plan(alone, [ROW_LOSS], [term]), new_state(alone, dtype))
+        self._losses = Runner(shared_plan(alone, [ROW_LOSS], [term]), new_state(alone, dtype))
         targets = side[rows, -1 - (1 if term.indexed else width) :]
         self._targets, self._weight = np.tile(targets, (len(FACTORS), 1)), targets[:, -1].sum()
 

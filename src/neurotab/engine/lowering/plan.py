@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from neurotab.engine.lowering.backward import Backward, nodes_with_deltas
 from neurotab.engine.lowering.forward import Forward
@@ -18,6 +18,7 @@ from neurotab.network.updates import Rule
 # A node's name, and what to read there. The node "" has one probe: each row's loss.
 Probe: TypeAlias = tuple[str, Literal["net", "output", "delta", "loss"]]
 ROW_LOSS: Probe = ("", "loss")
+MOST_PLANS = 32  # that are kept
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Plan:
     widths: tuple[int, ...]  # of the probes, which lie side by side in the result
     work: int  # multiply-adds in one row's forward products
     copies: int  # 32-bit words in the bfloat16 copies of weights
+
+
+_plans: dict[str, Plan] = {}
 
 
 def make_plan(
@@ -98,6 +102,20 @@ def make_plan(
     tables = place(forward.steps, tasks)
     sizes = tuple(widths), work, forward.copied_words
     return Plan(*tables, forward.layout, columns, side_columns, sparse, *sizes)
+
+
+def shared_plan(graph: Graph, *given: Any, **options: Any) -> Plan:
+    """`make_plan`, once for networks that differ only in their weights, as a bag's members do."""
+    shapes = [
+        (name, type(node), [getattr(value, "shape", 0) or value for value in vars(node).values()])
+        for name, node in graph.nodes.items()
+    ]
+    key = repr((shapes, given, options))
+    if (plan := _plans.get(key)) is None:
+        if len(_plans) >= MOST_PLANS:
+            _plans.clear()
+        plan = _plans[key] = make_plan(graph, *given, **options)
+    return plan
 
 
 def _lower_terms(terms: Sequence[Term], forward: Forward, backward: Backward) -> Slot:

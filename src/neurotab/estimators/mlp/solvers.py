@@ -4,6 +4,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from operator import attrgetter
 from typing import Any
 
@@ -13,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from neurotab.engine.runner import Runner
 from neurotab.errors import NeurotabWarning
 from neurotab.estimators.mlp.parameters import batch_rows
+from neurotab.estimators.mlp.shuffling import shuffles
 from neurotab.network.nodes import Array
 from neurotab.network.updates import Rule
 from neurotab.training.descent import Descent
@@ -119,10 +121,12 @@ def descend(
         best=math.inf if best is None else sign * best,
         stale=records.get("_no_improvement_count", 0),
     )
+    stack = ExitStack()
     try:
+        shuffle = stack.enter_context(shuffles(random, order))
         for epoch in range(1, 2 if partial else mlp.max_iter + 1):
             if mlp.shuffle:
-                random.shuffle(order)
+                shuffle()
             losses.append(_epoch(mlp, runner, calls, weights) / len(order))
             mlp.t_ += len(order)
             stepper.end_epoch(mlp.t_)
@@ -145,6 +149,7 @@ def descend(
         note = "Training was interrupted, and the weights reached so far are kept."
         warnings.warn(note, NeurotabWarning, stacklevel=4)
     finally:
+        stack.close()
         if score and np.isfinite(trainer.weights).all():  # earlier weights would hide divergence
             stopping.restore()
         mlp.loss_curve_, mlp.best_loss_ = losses, None if score else stopping.best

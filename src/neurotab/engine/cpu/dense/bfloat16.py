@@ -17,7 +17,6 @@ from neurotab.engine.cpu.vectors import (
     call,
     inlined,
     instruction,
-    kernel,
     lanes,
     spread,
 )
@@ -78,25 +77,22 @@ def multiply_add(paired: bool, summed: Value, x: Value, y: Value) -> Value:
 
 
 # Both of these read and write whole vectors, so the ends of their rows need room.
-@kernel
+@inlined
 def pair_down(source: Strided, target: Strided, rows: int, columns: int) -> None:
     """target[i, j] = source[2i, j] and source[2i + 1, j], or 0 below the last row."""
-    for at in range(0, columns, lanes(source[0])):
-        own, out = source[0] + at, target[0] + at
-        for row in range(rows >> 1):
-            upper = own + 2 * row * source[1]
-            store(out, row * target[1], _interleaved(load(upper, 0), load(upper, source[1])))
-        if rows & 1:
-            last = _interleaved(load(own, (rows - 1) * source[1]), spread(own, 0))
-            store(out, (rows >> 1) * target[1], last)
+    for row in range(0, rows, 2):
+        upper, out = source[0] + row * source[1], target[0] + (row >> 1) * target[1]
+        for at in range(0, columns, lanes(out)):
+            lower = load(upper, source[1] + at) if row + 1 < rows else spread(out, 0)
+            store(out, at, _interleaved(load(upper, at), lower))
 
 
-@kernel
+@inlined
 def pair_along(source: Strided, target: Strided, rows: int, columns: int) -> None:
     """target[i, j] = source[i, 2j] and source[i, 2j + 1], or 0 past the last vector."""
     size = lanes(source[0])
-    for at in range(0, columns, 2 * size):
-        own, out = source[0] + at, target[0] + (at >> 1)
-        for row in range(rows):
-            second = load(own, row * source[1] + size) if at + size < columns else spread(own, 0)
-            store(out, row * target[1], _joined(load(own, row * source[1]), second))
+    for row in range(rows):
+        own, out = source[0] + row * source[1], target[0] + row * target[1]
+        for at in range(0, columns, 2 * size):
+            second = load(own, at + size) if at + size < columns else spread(own, 0)
+            store(out, at >> 1, _joined(load(own, at), second))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from neurotab.engine.cpu.bfloat16 import can_pair, multiply_add
+from neurotab.engine.cpu.dense.bfloat16 import can_pair, multiply_add
 from neurotab.engine.cpu.memory import (
     Strided,
     indices,

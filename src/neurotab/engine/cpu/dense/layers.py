@@ -1,8 +1,8 @@
 """Dense layers on dense or sparse rows: the forward and backward passes."""
 
-from neurotab.engine.cpu.bfloat16 import can_pair, pair_along, pair_down
+from neurotab.engine.cpu.dense.bfloat16 import can_pair, pair_along, pair_down
+from neurotab.engine.cpu.dense.products import BIAS, ITSELF, ZERO, Extras, just, product, transpose
 from neurotab.engine.cpu.memory import load, registers, store
-from neurotab.engine.cpu.products import BIAS, ITSELF, ZERO, Extras, just, product, transpose
 from neurotab.engine.cpu.strips import Strip
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread
@@ -36,14 +36,22 @@ def dense(step: Step, slots: Pointer, strip: Strip, weights: Pointer, paired: bo
     product(left, (source, STRIP), (target, STRIP), (units, padded, depth), extras, paired)
 
 
-@inlined
+@kernel
 def pair_slots(step: Step, slots: Pointer, rows: int) -> None:
-    source, _, target, _ = operands(step, slots)
     padded = (rows + lanes(slots) - 1) // lanes(slots) * lanes(slots)
-    if can_pair(slots) and step.op == Op.PAIR_UNITS:
-        pair_down((source, STRIP), (target, STRIP), step.width, padded)
+    if can_pair(slots) and padded == STRIP:  # as a constant, so that the inner loops unroll
+        _pair_slots(step, slots, STRIP)
     elif can_pair(slots):
-        pair_along((source, STRIP), (target, STRIP // 2), step.width, padded)
+        _pair_slots(step, slots, padded)
+
+
+@inlined
+def _pair_slots(step: Step, slots: Pointer, rows: int) -> None:
+    source, _, target, _ = operands(step, slots)
+    if step.op == Op.PAIR_UNITS:
+        pair_down((source, STRIP), (target, STRIP), step.width, rows)
+    else:
+        pair_along((source, STRIP), (target, STRIP // 2), step.width, rows)
 
 
 @kernel

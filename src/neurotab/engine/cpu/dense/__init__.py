@@ -1,0 +1,1 @@
+"""Matrix products, and the dense layers that are made of them."""
