@@ -88,6 +88,21 @@ def test_compiling_happens_once_and_is_announced(tmp_path):
     assert len(list(tmp_path.rglob("*.nbc"))) == 1
 
 
+def test_a_second_process_compiles_the_smaller_entry_points(tmp_path):
+    script = """
+import time, numpy as np
+from neurotab.engine import precompile
+from neurotab.engine.cpu.compiler import is_compiled
+precompile.thread_count = lambda n_jobs: 2
+with precompile.others_meanwhile("float32", False):
+    end = time.time() + 300
+    while not is_compiled("predict", np.dtype("float32")) and time.time() < end:
+        time.sleep(0.1)
+"""
+    output, errors = python("-c", script + PREDICT, NEUROTAB_CACHE=str(tmp_path)).communicate()
+    assert output == "2.0\n" and "compiling" not in errors
+
+
 def compiles(cache, script=SQUARE, **environment):
     """Whether a new process had to compile. Its answer must be right either way."""
     output, errors = python("-c", script, NEUROTAB_CACHE=str(cache), **environment).communicate()

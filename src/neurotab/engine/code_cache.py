@@ -51,6 +51,9 @@ class CachedCode:
         digest = hashlib.sha256(repr(key).encode()).hexdigest()
         self.path = cache_folder() / f"{label.replace(' ', '-')}-{digest[:16]}.nbc"
 
+    def exists(self) -> bool:
+        return os.path.exists(self.path)  # noqa: PTH110, since a Path raises if it may not look
+
     def load(self) -> bool:
         """Whether the file was there and whole, so that the function can now be called."""
         try:

@@ -34,21 +34,20 @@ PASSES = (
 )
 
 
-class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
+class _Kernel(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """LLVM code that never becomes machine code by itself."""
 
-
-class _Kernel(_Library):
-    """Unoptimised code, which never becomes machine code by itself."""
-
-    attributes: tuple[str, ...] = ()
+    inline = False
 
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
-            for attribute in self.attributes if function.blocks else ():
-                function.attributes.add(attribute)
+            if function.blocks:
+                function.attributes.add("alwaysinline" if self.inline else "noinline")
         super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        if self.inline:  # tidied once here, and not in each of its copies
+            super()._optimize_functions(module)
 
     def finalize(self) -> None:
         self._finalized = True
@@ -62,7 +61,7 @@ class _Kernel(_Library):
         return module
 
 
-class _EntryPoint(_Library):
+class _EntryPoint(codegen.JITCodeLibrary):  # type: ignore[misc]
     def finalize(self) -> None:
         own = {function.name for function in _defined(self._final_module)}
         _link(self._final_module, self._linking_libraries)
@@ -108,8 +107,8 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         return [manager]
 
 
-def register(function: Callable[..., Any], *attributes: str) -> None:
-    """Let compiled code call `function`, which gets these LLVM `attributes`."""
+def register(function: Callable[..., Any], inline: bool) -> None:
+    """Let compiled code call `function`."""
 
     @cache
     def lowered(*kinds: Any) -> Any:
@@ -117,7 +116,7 @@ def register(function: Callable[..., Any], *attributes: str) -> None:
         cpu_target.options.parse_as_flags(flags, OPTIONS | {"nopython": True})
         flags.no_compile = flags.no_cpython_wrapper = True
         library = _Kernel(context.codegen(), function.__qualname__)
-        library.attributes = attributes
+        library.inline = inline
         contexts = cpu_target.typing_context, context
         return compiler.compile_extra(
             *contexts, function, kinds, None, flags, {}, library, pipeline_class=Pipeline

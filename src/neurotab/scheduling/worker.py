@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurotab.engine.cpu.compiler import entry_point
-from neurotab.engine.cpu.histograms.crosses import judge
-from neurotab.engine.cpu.histograms.trees import booster
+from neurotab.engine.precompile import compile_others, others_meanwhile
 from neurotab.learners.jobs import Job, Trained
 from neurotab.scheduling.dask_internals import fetched, is_cancelled, scheduler_lead, threads_of
 from neurotab.storage.disk import DiskStore
@@ -56,11 +55,9 @@ def _chunk(worker: Any, key: str) -> Any:
 
 def compile_for(dtype: str, trees: bool = True) -> None:
     """Every entry point, at one precision. `neurotab compile` runs this too."""
-    for name in ("train", "predict"):
-        entry_point(name, np.dtype(dtype))
-    if trees:
-        booster()
-        judge()
+    with others_meanwhile(dtype, trees):
+        entry_point("train", np.dtype(dtype))
+        compile_others(dtype, trees)
 
 
 def train(

@@ -29,6 +29,12 @@ def entry_point(name: str, dtype: np.dtype[Any]) -> Callable[..., Any]:
     return compiled(getattr(walk, name), _signature(name, dtype), f"{dtype} {name}")
 
 
+def is_compiled(name: str, dtype: np.dtype[Any]) -> bool:
+    """Whether that entry point is loaded, or has a file in the cache."""
+    label, function = f"{dtype} {name}", getattr(walk, name)
+    return label in _compiled or _code(function, _signature(name, dtype), label)[1].exists()
+
+
 def compiled(function: Callable[..., Any], signature: Any, label: str) -> Callable[..., Any]:
     """A function of this folder, which then holds no GIL. `label` names it and its signature."""
     with _lock:
@@ -54,9 +60,13 @@ def _signature(name: str, dtype: np.dtype[Any]) -> Any:
     return types.void(*inputs, matrix, flat, flat, types.intp, types.intp, *shared, matrix, flat)
 
 
-def _compile(function: Callable[..., Any], signature: Any, label: str) -> Callable[..., Any]:
+def _code(function: Callable[..., Any], signature: Any, label: str) -> tuple[Any, CachedCode]:
     dispatcher = numba.njit(nogil=True, pipeline_class=Pipeline, **OPTIONS)(function)
-    code = CachedCode(dispatcher, signature, label)
+    return dispatcher, CachedCode(dispatcher, signature, label)
+
+
+def _compile(function: Callable[..., Any], signature: Any, label: str) -> Callable[..., Any]:
+    dispatcher, code = _code(function, signature, label)
     if not code.load():
         with code.locked():
             if not code.load():  # which another process may have saved meanwhile

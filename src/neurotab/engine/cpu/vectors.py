@@ -38,13 +38,13 @@ INT32 = ir.IntType(32)
 
 def kernel(function: Function) -> Function:
     """Let compiled code call a function."""
-    register(function, "noinline")
+    register(function, inline=False)
     return function
 
 
 def inlined(function: Function) -> Function:
     """Like `kernel`, for a function that belongs inside its caller's loop."""
-    register(function, "alwaysinline")
+    register(function, inline=True)
     return function
 
 
