@@ -10,6 +10,7 @@ from neurotab import NeurotabError
 from neurotab.engine.lowering.plan import make_plan
 from neurotab.engine.predictor import Predictor
 from neurotab.engine.runner import Runner, new_state
+from neurotab.engine.steps import Op
 from neurotab.formats.onnx import export_network
 from neurotab.network import nodes
 from neurotab.network.graph import Graph
@@ -48,6 +49,15 @@ def test_the_engine_and_onnx_agree_with_numpy(rows, outputs, dtype, tmp_path):
     export_network(graph, tmp_path / "g.onnx")
     (found,) = onnxruntime.InferenceSession(tmp_path / "g.onnx").run(None, {"X": x})
     assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("rows", [1, 70, 200])
+def test_trees_whose_codes_nothing_else_reads(rows, dtype):
+    random = np.random.default_rng(rows)
+    graph, x = random_graph(random, 1, dtype).upto(["trees"]), random.integers(-6, 7, (rows, 4))
+    assert Op.TREES in make_plan(graph, [("trees", "output")]).steps["op"]
+    assert_allclose(Predictor(graph, dtype)(x), oracle.forward(graph, x)["trees"], atol=1e-5)
 
 
 @pytest.mark.parametrize("leaves", [1, 32, 33, 64, 128, 256])

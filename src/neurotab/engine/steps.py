@@ -71,9 +71,10 @@ class Op(IntEnum):
     CUTS = 27  # target = `width` codes from the threshold units at weight, with counts at bias
     LEVELS = 28  # target = 1 + the position of source among the `inputs` keys at weight, or 0
     POOLED = 29  # target = Σ over `inputs` codes of a row of `size` at weight; shared if code
+    TREES = 30  # CUTS, then POOLED from a table of one column at `first`
     # Mixed precision. A record that is `paired` reads these in place of float32 slots.
-    PAIR_UNITS = 30  # target = source in bfloat16, two units to a slot, for a dense step
-    PAIR_ROWS = 31  # the same with half a slot for each unit, for TRANSPOSE and DENSE_GRADIENT
+    PAIR_UNITS = 31  # target = source in bfloat16, two units to a slot, for a dense step
+    PAIR_ROWS = 32  # the same with half a slot for each unit, for TRANSPOSE and DENSE_GRADIENT
 
 
 STEP = np.dtype(

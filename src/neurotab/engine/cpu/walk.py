@@ -38,6 +38,8 @@ def _forward(step: Step, slots: Pointer, strip: Strip, weights: Pointer) -> None
         curves.curves(step, slots, rows, weights)
     elif op == Op.CUTS:
         codes.cuts(step, slots, rows, weights)
+    elif op == Op.TREES:
+        codes.trees(step, slots, rows, weights)
     elif op == Op.LEVELS:
         codes.levels(step, slots, rows, weights)
     elif op == Op.POOLED:

@@ -104,6 +104,9 @@ class Forward:
             raise NeurotabError(f"Node {name!r} reads sparse rows, as only a dense layer can.")
         return self.result(Op.SPARSE_DENSE, width, other=Slot(Block(STRIP)), **self._weights(name))
 
+    def _has_one_use(self, name: str) -> bool:
+        return self._readers[name] == 1 and name not in self.probed
+
     def _weights(self, name: str) -> Draft:
         return {"weight": self.offset(name, "weight"), "bias": self.offset(name, "bias")}
 
@@ -124,8 +127,7 @@ class Forward:
         (origin,), number = node.sources, len(self.masks)
         source, (finish, slopes) = self.outputs[origin], self.slopes.get(origin, (None, None))
         fields: Draft = {"source": source, "value": node.rate, "code": node.rescale}
-        alone = self._readers[origin] == 1 and origin not in self.probed and name not in self.probed
-        if alone and finish == Finish.slope:
+        if self._has_one_use(origin) and name not in self.probed and finish == Finish.slope:
             self.masks[name], fields["add"], target = None, True, source
         else:
             slopes = self.masks[name] = Slot(Block(width))
@@ -163,6 +165,12 @@ class Forward:
     def _pooled(self, name: str, node: nodes.Pooled, width: int) -> Slot:
         source, inputs = self.outputs[node.sources[0]], self.graph.widths[node.sources[0]]
         table = {"weight": self.offset(name, "table"), "size": node.size or len(node.table)}
+        (origin,), last = node.sources, self.steps[-1]
+        cuts = isinstance(self.graph.nodes[origin], nodes.Cuts) and self._has_one_use(origin)
+        if cuts and width == 1 and node.size and (last["op"], last["target"]) == (Op.CUTS, source):
+            net = Slot(Block(1))
+            last |= {"op": Op.TREES, "target": net, "first": table["weight"], "size": node.size}
+            return net
         return self.result(
             Op.POOLED, width, source=source, inputs=inputs, code=not node.size, **table
         )

@@ -1,10 +1,20 @@
 """Codes from thresholds and from keys."""
 
+from neurotab.engine.cpu.embeddings.picking import pick
 from neurotab.engine.cpu.memory import indices, load, store
 from neurotab.engine.cpu.units import Step, operands
-from neurotab.engine.cpu.vectors import Pointer, kernel, lanes, spread, wide
+from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, wide
 from neurotab.engine.steps import STRIP
-from neurotab.network.primitives import where
+from neurotab.network.primitives import Value, where
+
+
+@inlined
+def _code(source: Pointer, units: Pointer, count: int) -> Value:
+    summed = spread(source, 0)
+    for at in range(0, 3 * count, 3):
+        above = load(source, int(units[at]) * STRIP) > units[at + 1]
+        summed = where(above, summed + units[at + 2], summed)
+    return summed
 
 
 @kernel
@@ -14,12 +24,22 @@ def cuts(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
     for code in range(step.width):
         count = int(counts[code])
         for lane in range(0, rows, lanes(source)):
-            summed = spread(source, 0)
-            for at in range(0, 3 * count, 3):
-                above = load(source, int(units[at]) * STRIP + lane) > units[at + 1]
-                summed = where(above, summed + units[at + 2], summed)
-            store(target, code * STRIP + lane, summed)
+            store(target, code * STRIP + lane, _code(source + lane, units, count))
         units = units + 3 * count
+
+
+@kernel
+def trees(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
+    """Hundreds of codes would not stay in the first-level cache, so each is used at once."""
+    source, _, target, _ = operands(step, wide(slots))
+    counts, size = weights + step.bias, step.size
+    for lane in range(0, rows, lanes(source)):
+        units, summed = weights + step.weight, spread(source, 0)
+        for tree in range(step.width):
+            count, leaves = int(counts[tree]), weights + (step.first + tree * size)
+            summed += pick(leaves, _code(source + lane, units, count), size)
+            units = units + 3 * count
+        store(target, lane, summed)
 
 
 @kernel

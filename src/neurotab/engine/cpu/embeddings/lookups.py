@@ -3,13 +3,13 @@
 import numpy as np
 
 from neurotab.engine.cpu.dense.products import transpose
-from neurotab.engine.cpu.embeddings.picking import PICKED, can_pick, pick
+from neurotab.engine.cpu.embeddings.picking import pick, table_rows
 from neurotab.engine.cpu.memory import indices, load, put, store, strip_of_vectors
 from neurotab.engine.cpu.prefetch import address_of, prefetch
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread
 from neurotab.engine.steps import STRIP
-from neurotab.network.primitives import Value, maximum, sqrt, where
+from neurotab.network.primitives import maximum, sqrt, where
 
 
 @inlined
@@ -52,9 +52,12 @@ def mark_rows(task: Step, slots: Pointer, rows: int, flags: Pointer, listed: Poi
 def pooled(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
     codes, _, target, _ = operands(step, slots)
     width, size, table = step.width, step.size, weights + step.weight
-    padded = (rows + lanes(slots) - 1) // lanes(slots) * lanes(slots)
     if width == 1 and not step.code:
-        _one_column(step, slots, padded, table)
+        for lane in range(0, rows, lanes(slots)):
+            summed = spread(slots, 0)
+            for code in range(step.inputs):
+                summed += pick(table + code * size, load(codes, code * STRIP + lane), size)
+            store(target, lane, summed)
         return
     # sums[row] is one vector of units. Each code's table stays in the cache for all the rows.
     sums, stride = strip_of_vectors(slots), 0 if step.code else size * width
@@ -74,33 +77,6 @@ def pooled(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None:
     for lane in range(0, rows if step.code else 0, lanes(slots)):
         known = spread(slots, 0)
         for at in range(lane, step.inputs * STRIP, STRIP):
-            known += where(_table_rows(load(codes, at), size) < 1, 0, 1)
+            known += where(table_rows(load(codes, at), size) < 1, 0, 1)
         for at in range(lane, width * STRIP, STRIP):
             store(target, at, load(target, at) / sqrt(maximum(known, 1)))
-
-
-@inlined
-def _table_rows(codes: Value, levels: int) -> Value:
-    """`_table_row` in each lane, before it is rounded down."""
-    return where(codes < levels, maximum(codes, 0), 0)
-
-
-@inlined
-def _one_column(step: Step, slots: Pointer, rows: int, table: Pointer) -> None:
-    """As the trees of one output have."""
-    codes, _, target, _ = operands(step, slots)
-    size = step.size
-    for lane in range(0, rows, lanes(slots)):
-        store(target, lane, 0)
-    for code in range(step.inputs):
-        own, leaves = codes + code * STRIP, table + code * size
-        if not can_pick(slots) or size > 4 * PICKED:
-            for row in range(rows):
-                target[row] += leaves[_table_row(own[row], size)]
-            continue
-        for lane in range(0, rows, lanes(slots)):
-            level = _table_rows(load(own, lane), size)
-            entry = pick(leaves, level)
-            for first in range(PICKED, size, PICKED):
-                entry = where(level < first, entry, pick(leaves + first, level))
-            put(target, lane, entry, True)
