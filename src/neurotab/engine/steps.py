@@ -46,10 +46,8 @@ class Op(IntEnum):
     CURVES = 12  # `width` numbers, `inputs` functions, basis at bias, mix at weight; waves if code
 
     # Only with a loss.
-    DROPOUT = (
-        13  # target, other = source * mask, mask; at rate value, rescaled if code. With `add`,
-    )
-    # other holds slopes, which the mask multiplies
+    # With `add`, other holds slopes, and is multiplied by the mask.
+    DROPOUT = 13  # target, other = source * mask, mask; at rate value, rescaled if code
     LOSS = 14  # target = ∂/∂source of loss `code` against other; row weights at slot `inputs`,
     SOFTMAX_LOSS = 15  # and each row's loss is added to slot `offset`
     MULTIPLY = 16  # target = source, after the Finish `code`

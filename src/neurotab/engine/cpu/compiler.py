@@ -84,7 +84,7 @@ def _compile(function: Callable[..., Any], signature: Any, label: str) -> Callab
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """Compiling makes millions of objects, and searching them for garbage adds a fifth to it."""
+    """Compiling makes millions of objects, and searching them for garbage adds a sixth to it."""
     collecting = gc.isenabled()
     gc.disable()
     try:

@@ -170,17 +170,12 @@ class Backward:
 
     def _dense_tasks(self, name: str, node: nodes.Dense, source: Slot | None, delta: Slot) -> None:
         forward, op, (inputs, width) = self.forward, Op.DENSE_GRADIENT, node.weight.shape
-        first, paired, one = (
-            forward.offset(name, "weight"),
-            name in forward.forward_copies,
-            self.ones,
-        )
+        first, paired = forward.offset(name, "weight"), name in forward.forward_copies
+        one = self.ones
         if paired and source:
-            one, delta = (
-                forward.paired(Op.PAIR_ROWS, one, 1),
-                forward.paired(Op.PAIR_ROWS, delta, width),
-            )
+            one = forward.paired(Op.PAIR_ROWS, one, 1)
             source = forward.paired(Op.PAIR_ROWS, source, inputs)
+            delta = forward.paired(Op.PAIR_ROWS, delta, width)
         transposed = Slot(Block(round_up(width, ALIGNMENT) >> paired))
         fields: Draft = {"width": width, "code": source is None, "paired": paired}
         forward.step(Op.TRANSPOSE, source=delta, target=transposed, **fields)
@@ -200,9 +195,8 @@ class Backward:
             count = min(chunk, inputs - start)
             place = (first + start * width, count * width)
             if paired:
-                fields["forward_copy"] = forward.forward_copies[name] + start // 2 * copy_stride(
-                    width
-                )
+                stride = copy_stride(width)
+                fields["forward_copy"] = forward.forward_copies[name] + start // 2 * stride
             if name in self._backward_copies:
                 stride = copy_stride((width + 1) // 2)
                 fields["backward_copy"] = self._backward_copies[name] + start * stride

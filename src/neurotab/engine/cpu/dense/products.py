@@ -135,7 +135,8 @@ def panel(columns: int, size: int, index: int) -> tuple[int, int, int]:
 
 
 def _product(paired: bool) -> Callable[..., None]:
-    one, two, three, four = (_columns(min(vectors, WIDEST), paired) for vectors in (1, 2, 3, 4))
+    columns_of = [_columns(vectors, paired) for vectors in range(1, WIDEST + 1)]
+    one, two, three, four = *columns_of[:3], columns_of[-1]
 
     def product(a: Left, b: Strided, c: Strided, sizes: Sizes, extras: Extras) -> None:
         (rows, columns, depth), size = sizes, lanes(c[0])
@@ -154,7 +155,7 @@ def _product(paired: bool) -> Callable[..., None]:
                     own = Extras(start, extras.bias + top, finish, extras.slopes + at, extras.queue)
                     part = (count, wide, min(DEPTH, depth - k))
                     arguments = (height, left, right, (c[0] + at, c[1]), part, own)
-                    if WIDEST == 4 and wide > 3 * size:
+                    if wide > 3 * size:
                         four(*arguments)
                     elif wide > 2 * size:
                         three(*arguments)
