@@ -6,9 +6,9 @@ import oracle
 import pytest
 from scipy import sparse
 
-from neurotab.engine.cpu.dense.products import BIAS, ITSELF, ZERO, Extras, product, transpose
 from neurotab.engine.cpu.memory import pointer_to
 from neurotab.engine.cpu.prefetch import no_queue
+from neurotab.engine.cpu.tiles.products import BIAS, ITSELF, ZERO, Extras, product, transpose
 from neurotab.engine.lowering.plan import make_plan
 from neurotab.engine.predictor import Predictor
 from neurotab.engine.runner import Runner, new_state

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from neurotab import MLPClassifier, MLPRegressor, Net, TableRegressor
-from neurotab.engine.cpu.dense import bfloat16
+from neurotab.engine.cpu.tiles import bfloat16
 from neurotab.engine.lowering.plan import make_plan
 from neurotab.engine.runner import Runner, new_state
 from neurotab.errors import NeurotabError

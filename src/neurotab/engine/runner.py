@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from neurotab.engine.cpu.compiler import entry_point
-from neurotab.engine.cpu.dense import bfloat16
 from neurotab.engine.cpu.optimizers import task_space
 from neurotab.engine.cpu.tickets import COUNTERS
+from neurotab.engine.cpu.tiles import bfloat16
 from neurotab.engine.lowering.plan import Plan
 from neurotab.engine.matrices import Matrix, checked, is_sparse
 from neurotab.engine.steps import STRIP, TICK

@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple, TypeAlias
 
-from neurotab.engine.cpu.dense.bfloat16 import can_pair, pair_along, pair_down
-from neurotab.engine.cpu.dense.products import ZERO, just, product, transpose
 from neurotab.engine.cpu.memory import load, load_some, store, store_some
+from neurotab.engine.cpu.tiles.bfloat16 import can_pair, pair_along, pair_down
+from neurotab.engine.cpu.tiles.products import ZERO, just, product, transpose
 from neurotab.engine.cpu.units import Step
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread, total
 from neurotab.engine.steps import ALIGNMENT

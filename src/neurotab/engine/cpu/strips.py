@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from neurotab.engine.cpu.dense.products import transpose_band
 from neurotab.engine.cpu.memory import Strided, indices, pointer_to
+from neurotab.engine.cpu.tiles.products import transpose_band
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes
 from neurotab.engine.steps import STRIP

@@ -1,7 +1,6 @@
 """The two compiled entry points. They walk a plan's tables, so no network compiles anything."""
 
-from neurotab.engine.cpu import units
-from neurotab.engine.cpu.dense import gradients, layers
+from neurotab.engine.cpu import gradients, layers, units
 from neurotab.engine.cpu.embeddings import codes, curves, lookups
 from neurotab.engine.cpu.memory import indices, load, pointer_to, store_some
 from neurotab.engine.cpu.optimizers import State, Tick, after_gradient, update

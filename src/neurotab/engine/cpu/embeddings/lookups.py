@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from neurotab.engine.cpu.dense.products import transpose
 from neurotab.engine.cpu.embeddings.picking import pick, table_rows
 from neurotab.engine.cpu.memory import indices, load, put, store, strip_of_vectors
 from neurotab.engine.cpu.prefetch import address_of, prefetch
+from neurotab.engine.cpu.tiles.products import transpose
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread
 from neurotab.engine.steps import STRIP

@@ -1,9 +1,9 @@
 """Dense layers on dense or sparse rows: the forward and backward passes."""
 
-from neurotab.engine.cpu.dense.bfloat16 import can_pair, pair_along, pair_down
-from neurotab.engine.cpu.dense.products import BIAS, ITSELF, ZERO, Extras, just, product, transpose
 from neurotab.engine.cpu.memory import load, registers, store
 from neurotab.engine.cpu.strips import Strip
+from neurotab.engine.cpu.tiles.bfloat16 import can_pair, pair_along, pair_down
+from neurotab.engine.cpu.tiles.products import BIAS, ITSELF, ZERO, Extras, just, product, transpose
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lane_numbers, lanes, spread
 from neurotab.engine.steps import NONE, STRIP, Finish, Op, copy_stride

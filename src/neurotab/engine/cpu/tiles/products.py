@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from neurotab.engine.cpu.dense.bfloat16 import can_pair, multiply_add
 from neurotab.engine.cpu.memory import (
     Strided,
     indices,
@@ -15,6 +14,7 @@ from neurotab.engine.cpu.memory import (
     transpose_registers,
 )
 from neurotab.engine.cpu.prefetch import no_queue, prefetch, take
+from neurotab.engine.cpu.tiles.bfloat16 import can_pair, multiply_add
 from neurotab.engine.cpu.vectors import REGISTERS, Pointer, inlined, kernel, lanes, spread
 from neurotab.engine.steps import Finish
 from neurotab.network.activations import relu

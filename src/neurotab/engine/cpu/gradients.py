@@ -6,10 +6,10 @@ padding: they stay as they are, and get dot products. Strips lie `stride` apart.
 rows share a lane, so all is half as long.
 """
 
-from neurotab.engine.cpu.dense.bfloat16 import can_pair, multiply_add
-from neurotab.engine.cpu.dense.products import ITSELF, ZERO, just, panel, panels, product, transpose
 from neurotab.engine.cpu.memory import load, load_some, store, store_some
 from neurotab.engine.cpu.strips import Strip
+from neurotab.engine.cpu.tiles.bfloat16 import can_pair, multiply_add
+from neurotab.engine.cpu.tiles.products import ITSELF, ZERO, just, panel, panels, product, transpose
 from neurotab.engine.cpu.units import Step, operands
 from neurotab.engine.cpu.vectors import Pointer, inlined, kernel, lanes, spread, total
 from neurotab.engine.steps import STRIP

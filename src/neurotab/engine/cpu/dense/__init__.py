@@ -1,1 +1,0 @@
-"""Matrix products, and the dense layers that are made of them."""

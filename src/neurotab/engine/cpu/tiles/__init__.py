@@ -1,0 +1,1 @@
+"""Matrix products on register tiles, in the precision of the weights or in bfloat16."""
