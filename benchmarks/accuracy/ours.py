@@ -35,11 +35,12 @@ def _preset(name: str) -> str:
     """Registers the default changed by one of ABLATIONS, or "without_" one of its recipes."""
     if name in ABLATIONS or name.startswith("without_"):
         change = ABLATIONS.get(name, {})
-        presets.PRESETS[name] = {
+        recipes = {
             key: recipe | {k: v for k, v in change.items() if hasattr(recipe["learner"], k)}
             for key, recipe in presets.DEFAULT.items()
             if not (name.startswith("without_") and key.endswith(name.removeprefix("without_")))
         }
+        presets.PRESETS[name] = presets.PRESETS["default"]._replace(recipes=recipes)
     return name
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurotab.data.crosses import Cross
+from neurotab.data.formulas import Formula
 from neurotab.data.splits import SplitPolicy
 from neurotab.engine.matrices import Matrix, is_sparse
 from neurotab.model.metrics import Metric
@@ -32,6 +33,7 @@ class Problem:
     spread: Array | float = 1.0
     residual: bool = False  # a round of boosting, to which a net's own loss and output do not apply
     crosses: tuple[Cross, ...] = ()
+    formulas: tuple[Formula, ...] = ()
     metric: Metric | None = None  # which weights a stack, in place of the loss
 
     def loss(self, rows: Array, scores: Array) -> float:
@@ -126,6 +128,7 @@ class Problem:
             "weights": self.weights[rows],
             "policy": policy,
             "crosses": (),
+            "formulas": (),
         }
         absurd = absurd_among(matrix, layout)
         return replace(self, store=RowStore(matrix), layout=layout, absurd_rows=absurd, **own)  # type: ignore[arg-type]

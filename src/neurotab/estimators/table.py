@@ -112,6 +112,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
         self.model_, self.graph_ = model, model.graph
         self.cv_score_, self.leaderboard_ = model.summary.cv_score, list(model.summary.leaderboard)
         self.crosses_, self.periods_ = list(model.summary.crosses), list(model.summary.periods)
+        self.formulas_ = list(model.summary.formulas)
         self.n_features_in_ = len(model.encoding.columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoding.named:

@@ -22,11 +22,11 @@ from neurotab.fitting.totals import as_rates, balanced, times_exposure
 from neurotab.learners.bagging import Bagging
 from neurotab.learners.base import Fitted, Learner, Member, require_learner, validated
 from neurotab.learners.calibration import calibrated
-from neurotab.learners.cross_search import with_crosses
 from neurotab.learners.features.derived import without_repeats
 from neurotab.learners.jobs import Asks, Scope
 from neurotab.learners.net.net import Net
 from neurotab.learners.presets import PRESETS, portfolio
+from neurotab.learners.search.residuals import with_crosses
 from neurotab.learners.stacking import Stacking
 from neurotab.learners.trees.trees import Trees
 from neurotab.model.background import background_of, sample_size
@@ -96,7 +96,6 @@ def fit_model(
             spare = SEARCH_TIME * (scope.deadline - time.time())
             search = replace(scope.child("crosses"), deadline=time.time() + spare)
             problem = scheduler.complete(with_crosses(problem, rows, search))
-            prepared = replace(prepared, problem=replace(prepared.problem, crosses=problem.crosses))
         if isinstance(learner, str):
             learner = portfolio(PRESETS[learner], problem, rows)
         expected = len(learner.networks())
@@ -121,7 +120,7 @@ def fit_model(
         warnings.warn(message, NeurotabWarning, stacklevel=3)
     graph = without_repeats(graph)
     graph = graph.with_arrays({key: array.astype(dtype) for key, array in graph.arrays().items()})
-    summary = summarise(fitted, prepared, time.time() - began)
+    summary = summarise(fitted, prepared, problem, time.time() - began)
     sample = problem.store.matrix[problem.store.sample(rows, sample_size(problem.layout))]
     parts = encoding, target, graph, outputs, str(problem.objective), dtype, summary
     model = Model(*parts, stored | source.stored(), background_of(sample, problem.layout))

@@ -1,5 +1,6 @@
 """What is said of a fit: its summary, and its out-of-fold predictions."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurotab.data.prepare import Prepared
+from neurotab.data.problem import Problem
 from neurotab.learners.base import Fitted, Member, OutOfFold
 from neurotab.model.metrics import Evaluation, Metrics
 from neurotab.model.summary import Outline, Period, Summary
@@ -19,12 +21,13 @@ CURVE_ROWS = 1_000_000  # for the curve of thresholds
 USUAL_PERIODS = 5  # as a bag has folds
 
 
-def summarise(fitted: Fitted, prepared: Prepared, seconds: float) -> Summary:
+def summarise(fitted: Fitted, prepared: Prepared, searched: Problem, seconds: float) -> Summary:
+    """`searched` is the problem with its crosses and formulas."""
     problem, oof = replace(prepared.problem, weights=prepared.sample_weights), fitted.oof
     rows = prepared.training_rows()
     constant = problem.objective.scores(problem.constant_nets(rows))
     score, guess = _scores(oof, prepared, constant) if oof else (None, None)
-    used = any("derived/crosses/" in name for name in fitted.graph.nodes)
+    used = any(re.search("derived/(crosses|formulas)/", name) for name in fitted.graph.nodes)
     return Summary(
         rows=len(rows),
         seconds=seconds,
@@ -33,7 +36,8 @@ def summarise(fitted: Fitted, prepared: Prepared, seconds: float) -> Summary:
         baseline_score=guess,
         leaderboard=tuple(fitted.board),
         members=tuple(map(_outline, fitted.members)),
-        crosses=tuple(dict.fromkeys(cross.columns for cross in problem.crosses if used)),
+        crosses=tuple(dict.fromkeys(cross.columns for cross in searched.crosses if used)),
+        formulas=tuple(formula.name(searched.layout) for formula in searched.formulas if used),
         periods=tuple(_periods(oof, prepared)) if oof and problem.policy.times is not None else (),
         curve=_curve(oof, prepared) if oof and prepared.target.kind == "binary" else None,
     )

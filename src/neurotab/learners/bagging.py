@@ -1,7 +1,7 @@
 """Many copies of one learner, each trained on part of the rows and judged on the rest."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from neurotab.data.splits import Split
 from neurotab.learners.base import Fitted, Fitting, Learner, OutOfFold, validated
 from neurotab.learners.combining import COMBINATIONS, Average
 from neurotab.learners.copies import Copies
-from neurotab.learners.jobs import Asks, Scope, together
+from neurotab.learners.jobs import Asks, Scope, by_name
 from neurotab.network.nodes import Array
 
 
@@ -56,32 +56,43 @@ class Bagging(Copies):
     def fitting(
         self, problem: Problem, rows: Array, validation: Array | None, scope: Scope
     ) -> Fitting:
-        model, average = self._model(), Average(problem.objective, self.combine)
+        return self.joined(problem, (yield from by_name(self.members(problem, rows, scope))))
+
+    def members(self, problem: Problem, rows: Array, scope: Scope) -> dict[str, Fitting]:
+        """Not yet started."""
+        model, splits = self._model(), self._splits(problem, rows, scope.split_seed)
         scope = replace(scope, family=scope.path if scope.family is None else scope.family)
-        splits = self._splits(problem, rows, scope.split_seed)
-        names = [f"member{index}" for index in range(1, len(splits) + 1)]
-        results = yield from together(
-            [
-                validated(model, problem, *split, scope.child(name))
-                for name, split in zip(names, splits, strict=True)
-            ]
-        )
-        members = {name: fitted for name, fitted in zip(names, results, strict=True) if fitted}
-        if not members:
+        named = {f"member{index}": split for index, split in enumerate(splits, 1)}
+        return {name: validated(model, problem, *named[name], scope.child(name)) for name in named}
+
+    def joined(
+        self,
+        problem: Problem,
+        results: Mapping[str, Fitted | None],
+        whole: Mapping[str, Fitted] = {},
+    ) -> Fitted | None:
+        """Any members that were trained on the `whole` of the rows share half the weight."""
+        average = Average(problem.objective, self.combine)
+        if not (members := {name: fitted for name, fitted in results.items() if fitted}):
             return None
-        bag = _bag(average, members)
-        board = [fitted.entry(name, problem, 1 / len(members)) for name, fitted in members.items()]
-        complete = all(fitted and fitted.complete for fitted in results)
+        groups = [group for group in (members, whole) if group]
+        weights = {name: 1 / len(group) / len(groups) for group in groups for name in group}
+        everyone = {**members, **whole}
         return replace(
-            bag, oof=_out_of_fold(average, members, problem), board=board, complete=complete
+            _bag(average, everyone, weights),
+            oof=_out_of_fold(average, members, problem),
+            board=[fitted.entry(name, problem, weights[name]) for name, fitted in everyone.items()],
+            complete=all(fitted and fitted.complete for fitted in results.values()),
         )
 
 
-def _bag(average: Average, members: dict[str, Fitted]) -> Fitted:
+def _bag(average: Average, members: dict[str, Fitted], weights: dict[str, float]) -> Fitted:
+    def refit(problem: Problem, rows: Array, scope: Scope) -> Fitting:
+        return _bag(average, (yield from refit_all(members, problem, rows, scope)), weights)
+
     graphs = {name: fitted.graph for name, fitted in members.items()}
-    graph = average.graph(graphs, [1 / len(members)] * len(members))
     networks = [network for fitted in members.values() for network in fitted.members]
-    return Fitted(graph, None, networks, partial(_refit, average, members))
+    return Fitted(average.graph(graphs, list(weights.values())), None, networks, refit)
 
 
 def _out_of_fold(
@@ -105,12 +116,5 @@ def refit_all(
     members: dict[str, Fitted], problem: Problem, rows: Array, scope: Scope
 ) -> Asks[dict[str, Fitted]]:
     """A member that there is no time to refit stays as it was."""
-    refits = [fitted.refit(problem, rows, scope.child(name)) for name, fitted in members.items()]
-    results = yield from together(refits)
-    return {name: new or members[name] for name, new in zip(members, results, strict=True)}
-
-
-def _refit(
-    average: Average, members: dict[str, Fitted], problem: Problem, rows: Array, scope: Scope
-) -> Fitting:
-    return _bag(average, (yield from refit_all(members, problem, rows, scope)))
+    refits = {name: own.refit(problem, rows, scope.child(name)) for name, own in members.items()}
+    return {name: new or members[name] for name, new in (yield from by_name(refits)).items()}

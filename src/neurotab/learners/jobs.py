@@ -7,7 +7,7 @@ all the networks that can be trained now reach the cores as one list.
 
 import hashlib
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
@@ -18,6 +18,7 @@ from neurotab.training.trainer import History
 from neurotab.training.watch import Watch
 
 T = TypeVar("T")
+K = TypeVar("K")
 
 
 @dataclass(frozen=True)
@@ -78,3 +79,7 @@ def together(generators: Sequence[Asks[T]]) -> Asks[list[T]]:
             return [returned[index] for index in range(len(generators))]
         results = iter((yield [job for jobs in asked.values() for job in jobs]))
         replies = {index: [next(results) for _ in jobs] for index, jobs in asked.items()}
+
+
+def by_name(generators: Mapping[K, Asks[T]]) -> Asks[dict[K, T]]:
+    return dict(zip(generators, (yield from together(list(generators.values()))), strict=True))

@@ -3,7 +3,7 @@
 The recipes are written for a table of up to 8,000 rows and 100 numbers, and `_resized` grows them.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ NET: Recipe = {
     "embedding": 4,
     "unknown_rate": 0.15,
     "screen": True,
+    "mixed_precision": True,
 }
 TREES: Recipe = {"learner": Trees, "crosses": True}
 # Only for a wide table. Trees that choose among all its columns also fit the useless ones' noise.
@@ -60,33 +61,44 @@ DEFAULT: dict[str, Recipe] = {
     | {"muon_ratio": 1.5, "epochs": 18, "min_steps": 180},
 }
 LONG: Recipe = NET | {"hidden": (64, 64, 64), "epochs": 64, "min_steps": 900, "cool_after": 6}
-PRESETS: dict[str, dict[str, Recipe]] = {
-    "fast": {
-        "trees": TREES | {"learning_rate": 0.2, "patience": 12, "rounds": 300, "subsample": 0.5},
-        "ramps": DEFAULT["ramps"] | {"ramps": 16, "epochs": 16, "min_steps": 200, "cool_after": 2},
-        **RIDGES,
-    },
-    "default": DEFAULT,
-    "best": DEFAULT
-    | {
-        "slow trees": TREES
-        | {"depth": 7, "learning_rate": 0.04, "rounds": 2500, "patience": 80, "bins": 128}
-        | {"columns": 3.0, "crosses": False},
-        "shallow trees": TREES
-        | {"depth": 4, "learning_rate": 0.06, "rounds": 2000, "patience": 80},
-        "long ramps": LONG | {"ramps": 48, "dropout": 0.12, "crosses": True},
-        "long waves": LONG | {"waves": 16, "dropout": 0.05},
-        "wide plain": NET
-        | {
-            "hidden": (128, 128),
-            "dropout": 0.2,
-            "weight_decay": 0.2,
-            "epochs": 40,
-            "screen": False,
-        },
-        "sharp waves": NET | {"hidden": (48, 48), "waves": 24, "wave_scale": 3.0, "dropout": 0.1},
-    },
+FAST: dict[str, Recipe] = {
+    "trees": TREES | {"learning_rate": 0.2, "patience": 12, "rounds": 300, "subsample": 0.5},
+    "ramps": DEFAULT["ramps"] | {"ramps": 16, "epochs": 16, "min_steps": 200, "cool_after": 2},
+    **RIDGES,
 }
+BEST: dict[str, Recipe] = DEFAULT | {
+    "slow trees": TREES
+    | {"depth": 7, "learning_rate": 0.04, "rounds": 2500, "patience": 80, "bins": 128}
+    | {"columns": 3.0, "crosses": False},
+    "shallow trees": TREES | {"depth": 4, "learning_rate": 0.06, "rounds": 2000, "patience": 80},
+    "long ramps": LONG | {"ramps": 48, "dropout": 0.12, "crosses": True},
+    "long waves": LONG | {"waves": 16, "dropout": 0.05},
+    "wide plain": NET
+    | {
+        "hidden": (128, 128),
+        "dropout": 0.2,
+        "weight_decay": 0.2,
+        "epochs": 40,
+        "screen": False,
+    },
+    "sharp waves": NET | {"hidden": (48, 48), "waves": 24, "wave_scale": 3.0, "dropout": 0.1},
+}
+
+
+class Preset(NamedTuple):
+    recipes: dict[str, Recipe]
+    # The number of folds, and of members that are then trained again on all the rows.
+    small: tuple[int, int]
+    large: tuple[int, int]
+
+
+PRESETS = {
+    "fast": Preset(FAST, (3, 0), (3, 0)),
+    "default": Preset(DEFAULT, (5, 0), (3, 1)),
+    "best": Preset(BEST, (5, 3), (5, 3)),
+}
+PERIODS = 5  # of a backtest, whatever the preset
+LARGE_ROWS = 15_000
 BASE_ROWS = 8_000
 BASE_NUMBERS = 100
 SKEWED = 2.0  # the skewness from which a target that is never negative gets a log link
@@ -97,20 +109,22 @@ def preset(name: str) -> Stacking:
     """A preset as a learner whose parameters can be set, with the sizes that suit a small table."""
     require_choice("preset", name, PRESETS)
     recipes = {
-        key: own for key, own in PRESETS[name].items() if key not in (*SCREENED, "log ridge")
+        key: own
+        for key, own in PRESETS[name].recipes.items()
+        if key not in (*SCREENED, "log ridge")
     }
-    return _stack(recipes)
+    return _stack(recipes, *PRESETS[name].small)
 
 
-def _stack(recipes: dict[str, Recipe]) -> Stacking:
+def _stack(recipes: dict[str, Recipe], folds: int, refit: int) -> Stacking:
     bags = {}
     for name, recipe in recipes.items():
         arguments = {key: value for key, value in recipe.items() if key != "learner"}
-        bags[name] = Bagging(recipe["learner"](**arguments), combine="logits")
-    return Stacking(bags)
+        bags[name] = Bagging(recipe["learner"](**arguments), folds, folds=folds, combine="logits")
+    return Stacking(bags, race=True, refit=refit)
 
 
-def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stacking:
+def portfolio(plan: Preset, problem: Problem, rows: Array) -> Stacking:
     """The recipes that suit the problem."""
     objective, chosen = problem.objective, {}
     only_nets = is_sparse(problem.store.matrix) or objective.width > MOST_OUTPUTS
@@ -122,7 +136,7 @@ def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stac
         positive = bool((lowest > 1e-12 * problem.spread).all())
         skewed = isinstance(objective, Squared) and (lowest > -1e-9 * problem.spread).all()
         skewed = bool(skewed and ((sample**3).mean(axis=0) > SKEWED).all())
-    for name, recipe in recipes.items():
+    for name, recipe in plan.recipes.items():
         if recipe["learner"] is Net:
             recipe = _resized(recipe, problem, len(rows))
         elif (
@@ -134,7 +148,8 @@ def portfolio(recipes: dict[str, Recipe], problem: Problem, rows: Array) -> Stac
             continue
         logged = skewed and recipe["learner"] is not Ridge
         chosen[name] = recipe | {"loss": Poisson.name} if logged else recipe
-    return _stack(chosen)
+    folds, refit = plan.large if len(rows) >= LARGE_ROWS else plan.small
+    return _stack(chosen, folds if problem.policy.times is None else PERIODS, refit)
 
 
 def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:

@@ -3,28 +3,28 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial, reduce
+from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import entr
 
-from neurotab.checks import require_number
+from neurotab.checks import require_choice, require_number
 from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
 from neurotab.learners.bagging import Bagging, refit_all
 from neurotab.learners.base import Fitted, Fitting, Learner, OutOfFold, require_learner
 from neurotab.learners.calibration import calibrated
 from neurotab.learners.combining import Average, side_by_side
-from neurotab.learners.jobs import Scope, together
+from neurotab.learners.jobs import Asks, Scope, by_name
 from neurotab.learners.linear import Ridge
+from neurotab.learners.selection import far_behind, in_common, select
 from neurotab.model.model import ROWS
 from neurotab.network.activations import Activation, activate
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat
 
-SELECTION_VALUES = 100_000  # scores that greedy selection looks at, for each model
-EVEN_PRIOR = 5.0  # the pull towards equal weights, in nats of likelihood for each nat of entropy
+FIRST_MEMBER = "member1"
 COMBINER_TIME = 0.15  # the share of a time limit kept for a combiner that must be trained
 
 
@@ -35,14 +35,21 @@ class Stacking(Learner):
 
     With no `combiner`, `rounds` of greedy selection with replacement weight the models' scores
     (Caruana and others, 2004) by the estimator's `metric`, and models of weight zero are left out.
+
+    With `race`, a model that is far behind after its first fold goes no further. `refit` members of
+    each model that is kept are trained again on all the rows, and get half its weight.
     """
 
     models: Sequence[Learner] | Mapping[str, Learner] = ()
     _: KW_ONLY
     combiner: Learner | None = None
     rounds: int = 20
+    race: bool = False
+    refit: int = 0
 
-    def _bags(self) -> dict[str, Learner]:
+    def _bags(self) -> dict[str, Bagging]:
+        require_choice("race", self.race, (True, False))
+        require_number("refit", self.refit, whole=True)
         require_number("rounds", self.rounds, 1, whole=True)
         if not (models := self._named()):
             raise NeurotabError("Stacking needs a list of at least one learner.")
@@ -90,95 +97,111 @@ class Stacking(Learner):
         if self.combiner is not None and np.isfinite(scope.deadline):
             spare = COMBINER_TIME * (scope.deadline - time.time())
             early = replace(scope, deadline=scope.deadline - spare)
-        results = yield from together(
-            [
-                bag.fitting(problem, rows, None, early.child(name, True))
-                for name, bag in bags.items()
-            ]
+        waiting = {
+            name: bag.members(problem, rows, early.child(name, True)) for name, bag in bags.items()
+        }
+        # A time limit is shared out among jobs that are asked for together, and periods differ.
+        racing = (
+            self.race
+            and self.combiner is None
+            and np.isinf(scope.deadline)
+            and problem.policy.times is None
         )
-        models = {name: fitted for name, fitted in zip(bags, results, strict=True) if fitted}
+        members, dropped = yield from _trained(problem, waiting, self.rounds if racing else 0)
+        joined = {name: bags[name].joined(problem, own) for name, own in members.items()}
+        models = {name: fitted for name, fitted in joined.items() if fitted}
         whole = {name: fitted for name, fitted in models.items() if fitted.complete and fitted.oof}
-        models = whole or dict(list(models.items())[:1])
         if not whole:  # out of time, or too few rows to hold any out
-            return _stack(partial(_weighted, problem, [1]), models) if models else None
+            first = dict(list(models.items())[:1])
+            return _stack(partial(_weighted, problem, [1]), first) if first else None
 
-        if problem.objective.kind != "regression":  # or an overconfident model would be passed over
-            models = {name: calibrated(fitted, problem) for name, fitted in models.items()}
-        parts = [fitted.oof for fitted in models.values() if fitted.oof]
-        common = reduce(partial(np.intersect1d, assume_unique=True), [part.rows for part in parts])
+        models = {name: _comparable(fitted, problem) for name, fitted in whole.items()}
+        common, scores = in_common(fitted.oof for fitted in models.values() if fitted.oof)
         if not len(common):
             raise NeurotabError("No row was held out by every model: use larger bags.")
-        scores = [part.scores[np.searchsorted(part.rows, common)] for part in parts]
         if self.combiner is not None:
-            link = Activation[problem.objective.link]  # the combiner ends in its inverse
-            inputs = activate(link, np.hstack(scores))[0]
-            inner = problem.on_scores(common, inputs, with_columns=False)
-            everyone, own = np.arange(len(common)), scope.child("combiner")
-            combiner = yield from _bagged(self.combiner).fitting(inner, everyone, None, own)
-            if combiner is not None:
-                stack = _stack(partial(_combined, combiner.graph, link.name), models)
-                board = [fitted.entry(name, problem, None) for name, fitted in models.items()]
-                judged = combiner.oof and OutOfFold(common[combiner.oof.rows], combiner.oof.scores)
-                members = stack.members + combiner.members
-                return replace(stack, oof=judged, board=board, members=members)
+            stack = yield from _with_combiner(self.combiner, problem, models, common, scores, scope)
+            if stack is not None:
+                return stack
 
         laws = [isinstance(bags[name].networks()[0], Ridge) for name in models]
-        weights = dict(
-            zip(models, _select(problem, common, scores, self.rounds, laws), strict=True)
-        )
-        chosen = {name: fitted for name, fitted in models.items() if weights[name]}
-        stack = _stack(partial(_weighted, problem, [weights[name] for name in chosen]), chosen)
+        weights = dict(zip(models, select(problem, common, scores, self.rounds, laws), strict=True))
+        chosen = [name for name in models if weights[name]]
+        if self.refit and problem.policy.times is None and problem.policy.validation is None:
+            refits = {
+                name: _refits(members[name], self.refit, problem, rows, scope.child(name))
+                for name in chosen
+            }
+            for name, own in (yield from by_name(refits)).items():
+                if larger := bags[name].joined(problem, members[name], own):
+                    models[name] = _comparable(larger, problem)
+        join = partial(_weighted, problem, [weights[name] for name in chosen])
+        stack = _stack(join, {name: models[name] for name in chosen})
         blend = np.sum([w * part for w, part in zip(weights.values(), scores, strict=True)], axis=0)
-        board = [fitted.entry(name, problem, weights[name]) for name, fitted in models.items()]
+        judged = models | dropped
+        board = [
+            judged[name].entry(name, problem, weights.get(name, 0))
+            for name in bags
+            if name in judged
+        ]
         return replace(stack, oof=OutOfFold(common, blend), board=board)
 
 
-def _bagged(learner: Learner) -> Learner:
+def _trained(
+    problem: Problem, waiting: dict[str, dict[str, Fitting]], rounds: int
+) -> Asks[tuple[dict[str, dict[str, Fitted | None]], dict[str, Fitted]]]:
+    """Each model's members, and the first member of each that lost a race of these `rounds`."""
+    members, dropped = {name: dict[str, Fitted | None]() for name in waiting}, {}
+    if rounds and len(waiting) > 1:
+        firsts = yield from by_name({name: own.pop(FIRST_MEMBER) for name, own in waiting.items()})
+        members = {name: {FIRST_MEMBER: fitted} for name, fitted in firsts.items()}
+        racers = {
+            name: _comparable(own, problem) for name, own in firsts.items() if own and own.oof
+        }
+        if len(racers) > 1:
+            common, scores = in_common(own.oof for own in racers.values() if own.oof)
+            behind = far_behind(problem, common, scores, rounds) if len(common) else ()
+            dropped = dict(compress(racers.items(), behind))
+    rest = {name: by_name(own) for name, own in waiting.items() if name not in dropped}
+    return {name: members[name] | own for name, own in (yield from by_name(rest)).items()}, dropped
+
+
+def _comparable(fitted: Fitted, problem: Problem) -> Fitted:
+    """Calibrated, or an overconfident classifier would be passed over."""
+    return fitted if problem.objective.kind == "regression" else calibrated(fitted, problem)
+
+
+def _refits(
+    members: dict[str, Fitted | None], count: int, problem: Problem, rows: Array, scope: Scope
+) -> Asks[dict[str, Fitted]]:
+    first = {f"refit{i}": own for i, own in enumerate(members.values(), 1) if own and i <= count}
+    again = yield from refit_all(first, problem, rows, replace(scope, family="refits"))
+    return {name: own for name, own in again.items() if own is not first[name]}
+
+
+def _with_combiner(
+    learner: Learner,
+    problem: Problem,
+    models: dict[str, Fitted],
+    rows: Array,
+    scores: list[Array],
+    scope: Scope,
+) -> Fitting:
+    link = Activation[problem.objective.link]  # the combiner ends in its inverse
+    inner = problem.on_scores(rows, activate(link, np.hstack(scores))[0], with_columns=False)
+    combiner = yield from _bagged(learner).fitting(
+        inner, np.arange(len(rows)), None, scope.child("combiner")
+    )
+    if combiner is None:
+        return None
+    stack = _stack(partial(_combined, combiner.graph, link.name), models)
+    board = [fitted.entry(name, problem, None) for name, fitted in models.items()]
+    judged = combiner.oof and OutOfFold(rows[combiner.oof.rows], combiner.oof.scores)
+    return replace(stack, oof=judged, board=board, members=stack.members + combiner.members)
+
+
+def _bagged(learner: Learner) -> Bagging:
     return learner if isinstance(learner, Bagging) else Bagging(learner)
-
-
-def _select(
-    problem: Problem, rows: Array, scores: list[Array], rounds: int, laws: list[bool]
-) -> list[float]:
-    """Each round adds the model that lowers the mean's error most. The best round's mix is kept.
-
-    Few rows can favour a model by chance, so unequal weights pay a penalty: their entropy's lack.
-    """
-    stride = scores[0].size // SELECTION_VALUES + 1
-    rows, scores = rows[::stride], [part[::stride] for part in scores]
-    alone = [problem.error(rows, part) for part in scores]
-    leader, regression = int(np.argmin(alone)), problem.objective.kind == "regression"
-    # Over twice its mean, a regression's loss is about a log-likelihood, as cross-entropy is.
-    # Another metric pays the same share of its error.
-    nats = 0.5 if regression else problem.loss(rows, scores[leader])
-    if problem.objective.robust:  # wild targets add to every model's loss alike
-        own = problem.objective.row_losses(scores[leader], problem.targets[rows])
-        nats *= own.mean() / (np.minimum(own, np.quantile(own, 0.8)).mean() + 1e-300)
-    penalty = EVEN_PRIOR * alone[leader] / max(nats, 1e-300) / len(rows)
-    counts, summed, each = np.zeros(len(scores)), np.zeros_like(scores[0]), np.eye(len(scores))
-    best, lowest = each[leader], np.inf
-    for size in range(1, rounds + 1):
-        losses = np.array([problem.error(rows, (summed + part) / size) for part in scores])
-        losses -= penalty * entr((counts + each) / size).sum(axis=1)
-        pick = int(np.argmin(losses))
-        counts[pick] += 1
-        summed += scores[pick]
-        if losses[pick] < lowest:
-            best, lowest = counts / size, losses[pick]
-    law = regression and laws[leader] and problem.metric is None
-    if law and not _surely_better(problem, rows, best, scores, leader):
-        best = each[leader]  # a law that fits best also holds outside the training range
-    return [float(weight) for weight in best]
-
-
-def _surely_better(
-    problem: Problem, rows: Array, mix: Array, scores: list[Array], one: int
-) -> bool:
-    """Whether the mix beats one model by more than two standard errors."""
-    blend, targets = np.einsum("m,mrk->rk", mix, scores), problem.targets[rows]
-    own, mixed = (problem.objective.row_losses(part, targets) for part in (scores[one], blend))
-    gains = (own - mixed) * problem.weights[rows]
-    return bool(gains.sum() > 2 * np.sqrt((gains**2).sum()))
 
 
 def _weighted(problem: Problem, weights: list[float], graphs: Mapping[str, Graph]) -> Graph:

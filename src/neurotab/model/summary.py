@@ -50,12 +50,14 @@ class Summary(Record, frozen=True):
     leaderboard: tuple[Entry, ...] = ()
     members: tuple[Outline, ...] = ()
     crosses: tuple[tuple[str, ...], ...] = ()  # the columns of each that the model uses
+    formulas: tuple[str, ...] = ()  # such as "debt / income"
     periods: tuple[Period, ...] = ()
     curve: Curve | None = None  # of two classes' held-out rows
 
     def crosses_found(self) -> list[str]:
-        """A sentence, if there are any."""
+        """A sentence on any crosses, and one on any formulas."""
         names = [
             " × ".join(columns) if columns[1:] else f"each {columns[0]}" for columns in self.crosses
         ]
-        return [f"Took as categories: {'; '.join(names)}."] if names else []
+        found = {"Took as categories": names, "Added as columns": self.formulas}
+        return [f"{what}: {'; '.join(own)}." for what, own in found.items() if own]

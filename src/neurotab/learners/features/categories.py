@@ -2,7 +2,7 @@
 
 from neurotab.data.problem import Problem
 from neurotab.learners.features.derived import Derived, Fold
-from neurotab.learners.features.statistics import cross_statistics, level_statistics
+from neurotab.learners.features.statistics import found_columns, level_statistics
 from neurotab.learners.features.words import word_features
 from neurotab.model.model import ROWS
 from neurotab.network.graph import Graph
@@ -31,6 +31,6 @@ def add_categories(
         names.append(graph.add("one_hot", OneHot((codes,), sizes, 1)))
     many = {column: count for column, count in levels.items() if count > limit}
     derived = [level_statistics(problem, fold, many)] if many else []
-    derived += [cross_statistics(problem, fold)] if crosses and problem.crosses else []
+    derived += found_columns(problem, fold) if crosses else []
     derived += [word_features(problem, fold)] if problem.layout.words else []
     return names + [each.add_input(graph) for each in derived], derived

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from neurotab.data.formulas import formula_graph
 from neurotab.data.problem import Problem
 from neurotab.learners.features.derived import Derived, Fold, derived, once, outputs_of
 from neurotab.model.model import ROWS, new_graph
@@ -25,15 +26,28 @@ def level_statistics(problem: Problem, fold: Fold, levels: Mapping[int, int]) ->
     return fold.once(tuple(levels), make)
 
 
-def cross_statistics(problem: Problem, fold: Fold) -> Derived:
-    sizes = [cross.size for cross in problem.crosses]
-    return fold.once("crosses", lambda: _encoded("crosses", _codes(problem), sizes, problem, fold))
+def found_columns(problem: Problem, fold: Fold) -> list[Derived]:
+    """What `crosses=True` reads: the statistics of the crosses, and the formulas."""
+
+    def statistics() -> Derived:
+        sizes = [cross.size for cross in problem.crosses]
+        return _encoded("crosses", _codes(problem), sizes, problem, fold)
+
+    def formulas() -> Derived:
+        return _fixed("formulas", formula_graph(problem.formulas, problem.layout), problem)
+
+    found = [fold.once("crosses", statistics)] if problem.crosses else []
+    return found + ([once(problem, "formulas", formulas)] if problem.formulas else [])
 
 
 def cross_codes(problem: Problem) -> Derived:
-    """Worked out once, rather than in every epoch."""
-    none = np.zeros(0, np.intp), np.zeros((0, len(problem.crosses)))
-    return once(problem, "codes", lambda: derived("cross_codes", _codes(problem), problem, *none))
+    return once(problem, "codes", lambda: _fixed("cross_codes", _codes(problem), problem))
+
+
+def _fixed(name: str, graph: Graph, problem: Problem) -> Derived:
+    """Columns that owe nothing to the target, worked out once rather than in every epoch."""
+    none = np.zeros(0, np.intp), np.zeros((0, graph.widths[graph.outputs[0]]))
+    return derived(name, graph, problem, *none)
 
 
 def _codes(problem: Problem) -> Graph:

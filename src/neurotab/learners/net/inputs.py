@@ -10,7 +10,7 @@ from neurotab.engine.matrices import is_sparse
 from neurotab.engine.predictor import Predictor
 from neurotab.learners.features.derived import Derived, Fold
 from neurotab.learners.features.screening import ranked_columns, screened_columns
-from neurotab.learners.features.statistics import cross_codes, cross_statistics, level_statistics
+from neurotab.learners.features.statistics import cross_codes, found_columns, level_statistics
 from neurotab.learners.features.words import word_features
 from neurotab.learners.net.parameters import NetParameters
 from neurotab.model.model import ROWS
@@ -69,7 +69,7 @@ def add_inputs(
     if few:
         plain.append(_one_hot(graph, net, problem, rows, few))
     derived = [level_statistics(problem, fold, many)] if many and net.target_encoding else []
-    derived += [cross_statistics(problem, fold)] if net.crosses and problem.crosses else []
+    derived += found_columns(problem, fold) if net.crosses else []
     derived += (
         [word_features(problem, fold)]
         if layout.words and (net.hidden or not (plain or many))

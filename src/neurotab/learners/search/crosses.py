@@ -1,8 +1,6 @@
 """Finds columns whose cells explain what a quick model gets wrong, such as store × department."""
 
-import time
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -17,20 +15,13 @@ from neurotab.data.crosses import (
 )
 from neurotab.data.problem import Problem
 from neurotab.engine.cpu.histograms.crosses import CELL_BITS, judge
-from neurotab.engine.matrices import is_sparse
-from neurotab.learners.base import validated
 from neurotab.learners.combining import side_by_side
 from neurotab.learners.features.derived import Fold, outputs_of
 from neurotab.learners.features.screening import ranked_columns
-from neurotab.learners.jobs import Asks, Scope, together
-from neurotab.learners.trees.trees import MOST_OUTPUTS, Trees
 from neurotab.network.nodes import EXACT_CODES, Array
 
-QUICK = Trees(4, 60, learning_rate=0.3, patience=8, bins=32, screen=True)
-FEWEST_ROWS, MOST_ROWS = 1_000, 200_000
 MOST_COLUMNS = 32  # of numbers, and of categories
 COARSE_BINS, FINE_BINS = 8, 48
-BLOCKS = 10
 SCAN_WORK = 60_000_000  # pairs·rows in the first scan, which only makes a short list
 SHORT_LIST = 30
 MOST_CROSSES = 8
@@ -38,39 +29,11 @@ LEAST_Z = 4.5  # above the largest by chance among thousands of pairs
 LEAST_SHARE = 0.002  # of the residual's variance
 
 
-def with_crosses(problem: Problem, rows: Array, scope: Scope) -> Asks[Problem]:
-    """The quick model is `Trees`, on each half of the rows in turn."""
-    rows = problem.store.sample(rows, MOST_ROWS if time.time() < scope.deadline else 1)
-    if (
-        is_sparse(problem.store.matrix)
-        or len(rows) < FEWEST_ROWS
-        or problem.objective.width > MOST_OUTPUTS
-    ):
-        return problem
-    halves = replace(problem.policy, times=None).partition(rows, 2, scope.seed)
-    fits = [
-        validated(QUICK, problem, *half, scope.child(f"half{i}")) for i, half in enumerate(halves)
-    ]
-    parts = [fitted.oof for fitted in (yield from together(fits)) if fitted and fitted.oof]
-    if len(parts) < 2 or time.time() > scope.deadline:
-        return problem
-    scores = np.empty((len(rows), problem.objective.width))
-    for part in parts:
-        scores[np.searchsorted(rows, part.rows)] = part.scores
-    factors = list(_factors(problem, rows, Fold.of(problem, halves[0][0])))
-    if not factors:
-        return problem
-    search = _Search(problem, rows, factors, _residual(problem, rows, scores), scope.seed)
-    return replace(problem, crosses=tuple(search.crosses()))
-
-
-def _residual(problem: Problem, rows: Array, scores: Array) -> Array:
-    """The loss's slope. Of several outputs, along the direction in which it varies most."""
-    objective = problem.objective
-    slopes = objective.derivatives(objective.nets(scores), problem.targets[rows], slice(None))[0]
-    slopes -= slopes.mean(axis=0)
-    direction = np.linalg.eigh(np.einsum("ra,rb->ab", slopes, slopes))[1][:, -1]
-    return np.einsum("ra,a->r", slopes, direction)  # type: ignore[no-any-return]
+def found_crosses(
+    problem: Problem, rows: Array, fold: Fold, residual: Array, blocks: Array
+) -> tuple[Cross, ...]:
+    factors = list(_factors(problem, rows, fold))
+    return tuple(_Search(problem, rows, factors, residual, blocks).crosses()) if factors else ()
 
 
 def _factors(problem: Problem, rows: Array, fold: Fold) -> Iterator[Cross]:
@@ -110,16 +73,15 @@ class _Search:
     """
 
     def __init__(
-        self, problem: Problem, rows: Array, factors: list[Cross], residual: Array, seed: int
+        self, problem: Problem, rows: Array, factors: list[Cross], residual: Array, blocks: Array
     ) -> None:
         graph, codes = side_by_side({str(i): factor.graph for i, factor in enumerate(factors)})
-        graph.outputs, blocks = tuple(codes), problem.policy.blocks(rows, BLOCKS, seed)
+        graph.outputs = tuple(codes)
         order, self._known = np.argsort(blocks, kind="stable"), [factors[0], *factors]
         self._codes = np.zeros((1 + len(factors) + MOST_CROSSES, len(rows)), np.int32)
         self._codes[1 : 1 + len(factors)] = outputs_of(graph, problem, rows)[order].T
         self._sizes = np.array([1, *(factor.size for factor in factors), *[1] * MOST_CROSSES])
         self._ends, weights = np.cumsum(np.bincount(blocks)), problem.weights[rows]
-        residual = residual / (residual.std() + 1e-30)
         self._residual = np.array([(residual * weights)[order], weights[order]], np.float32)
         self._table = np.zeros((1 << CELL_BITS, 2), np.float32)
         self._factors = range(1, 1 + len(factors))

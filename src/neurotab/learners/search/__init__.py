@@ -1,0 +1,1 @@
+"""Searches a quick model's residuals for columns that belong together."""
