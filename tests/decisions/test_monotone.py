@@ -96,7 +96,7 @@ def test_no_step_goes_against_a_constraint(name, task):
         assert_monotone(model.predict, random, directions)
 
 
-def test_the_constraint_is_of_the_positive_class_and_survives_the_file_and_onnx(tmp_path):
+def test_the_constraint_is_of_the_positive_class_and_survives_the_file_onnx_and_compact(tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     random = np.random.default_rng(0)
     frame, signal = table(random, 1200)
@@ -119,7 +119,10 @@ def test_the_constraint_is_of_the_positive_class_and_survives_the_file_and_onnx(
         }
         return session.run(["probabilities"], feed)[0][:, 0]
 
-    for answer in (exported, lambda rows: model.predict_proba(rows)[:, 0]):
+    def chance(model):
+        return lambda rows: model.predict_proba(rows)[:, 0]
+
+    for answer in (exported, chance(model), chance(model.compact(frame, 16))):
         assert_monotone(answer, random)
         assert answer(frame.assign(late=8.0)).mean() > answer(frame.assign(late=0.0)).mean() + 0.1
 

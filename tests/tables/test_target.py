@@ -108,7 +108,8 @@ def test_only_the_column_that_gives_the_target_away_is_named(task):
     y = signal if task == "regression" else signal > 1
     X = {"strong": signal + random.normal(0, 0.3, 500), "coin": random.integers(2, size=500)}
     X["leak"] = np.exp(signal) if task == "regression" else np.where(y, "left", "stayed")
-    (message,) = leak_warnings(Encoding.fit(X), X, Target.fit(y, task), y)
+    encoding, target = Encoding.fit(X), Target.fit(y, task)
+    (message,) = leak_warnings(encoding, encoding.encode(X), target, target.encode(y))
     assert message.startswith("Column 'leak' alone")
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from neurotab.cli.compact import compact
 from neurotab.cli.compile import compile
 from neurotab.cli.console import note, say
 from neurotab.cli.demo import demo
@@ -33,7 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, fit, predict, evaluate, threshold, report, export, compile):
+for command in (demo, inspect, fit, predict, evaluate, threshold, compact, report, export, compile):
     app.command()(command)
 
 

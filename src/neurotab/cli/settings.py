@@ -94,12 +94,12 @@ def make_learner(name: Learner | str, settings: Sequence[str]) -> Learner | str:
             raise NeurotabError(f"{which} has no setting {quoted(key)}{hint}.")
         # "none" is a choice of scaling, and elsewhere the absence of a limit.
         nothing = text.lower() == "none" and not key.endswith("scaling")
-        learner.set_params(**{paths[key]: None if nothing else _value(text)})
+        learner.set_params(**{paths[key]: None if nothing else parsed(text)})
     learner.networks()  # checks every setting before the table is read
     return learner
 
 
-def _value(text: str) -> Any:
+def parsed(text: str) -> Any:
     """A number, a tuple such as 32,32, a boolean, or else the text."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,10 +11,12 @@ from neurotab.data.problem import absurd_among
 from neurotab.data.splits import SplitPolicy
 from neurotab.data.weights import sample_weights
 from neurotab.engine.matrices import Matrix, stacked
-from neurotab.model.model import encode_rows
+from neurotab.engine.threads import run_together
+from neurotab.model.model import CHUNK_VALUES, encode_rows
 from neurotab.network.nodes import Array
 from neurotab.storage.store import RowStore
-from neurotab.tables import Encoding, Reading, take_rows
+from neurotab.tables import Batch, Encoding, Reading, row_count, take_rows
+from neurotab.tables.frames.table import Table, open_chunks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,20 +65,42 @@ class Dataset:
     def only(self, rows: Array) -> "Dataset":
         return replace(self, table=take_rows(self.table, rows), y=take_rows(self.y, rows))
 
-    def encoding(self, options: Options) -> Encoding:
+    def encoding(self, options: Options, threads: int) -> Encoding:
         return Encoding.fit(
             self.table,
             categorical=options.categorical,
             text=options.text,
             ignore=options.ignore,
             reading=self.reading,
+            run=partial(run_together, workers=threads),
         )
 
-    def stored(self, encoding: Encoding, dtype: str, more: Matrix | None) -> tuple[RowStore, Array]:
+    def stored(
+        self, encoding: Encoding, dtype: str, more: Matrix | None, threads: int
+    ) -> tuple[RowStore, Array]:
         """The encoded rows with any `more` below them, and the numbers of the absurd ones."""
-        rows = encode_rows(encoding, self.table, dtype)
+        whole = threads == 1 or encoding.sparse or not encoding.layout.width
+        rows = (
+            encode_rows(encoding, self.table, dtype)
+            if whole
+            else self._encoded(encoding, dtype, threads)
+        )
         rows = rows if more is None else stacked(rows, more)
         return RowStore(rows), absurd_among(rows, encoding.layout)
+
+    def _encoded(self, encoding: Encoding, dtype: str, threads: int) -> Array:
+        count, width = row_count(self.table), encoding.layout.width
+        rows, size = (
+            np.empty((count, width), dtype),
+            min(-(-count // threads), CHUNK_VALUES // width + 1),
+        )
+
+        def encode(first: int, chunk: Table) -> None:
+            rows[first : first + size] = encoding.encode_chunk(chunk, dtype, Batch())
+
+        chunks = enumerate(open_chunks(self.table, size))
+        run_together([partial(encode, index * size, chunk) for index, chunk in chunks], threads)
+        return rows
 
     def sample(self) -> tuple[Any, Any]:
         """Rows that are at hand, and their target."""

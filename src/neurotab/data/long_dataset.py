@@ -95,10 +95,12 @@ class LongDataset(Dataset):
             policy,
         )
 
-    def encoding(self, options: Options) -> Encoding:
+    def encoding(self, options: Options, threads: int) -> Encoding:
         return self.surveyed
 
-    def stored(self, encoding: Encoding, dtype: str, more: Matrix | None) -> tuple[RowStore, Array]:
+    def stored(
+        self, encoding: Encoding, dtype: str, more: Matrix | None, threads: int
+    ) -> tuple[RowStore, Array]:
         count, absurd = len(self.table), list[int]()
 
         def encoded(left: int = count) -> Iterator[Array]:

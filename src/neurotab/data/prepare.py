@@ -21,6 +21,7 @@ from neurotab.network.nodes import Array
 from neurotab.tables import Encoding, Target, row_count
 from neurotab.tables.notes import Notify
 
+THREADED_ROWS = 20_000  # with fewer, a column's work is mostly Python's, which threads cannot share
 MOST_SCORES = 1 << 25  # of many outputs, that are kept for held-out rows
 
 
@@ -41,9 +42,11 @@ class Prepared:
         return self.kept if len(self.kept) == self.count else np.arange(len(self.kept))
 
 
-def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Notify) -> Prepared:
+def prepare(
+    data: Dataset, options: Options, dtype: str, seed: int, notify: Notify, threads: int = 1
+) -> Prepared:
     count, target = row_count(data.table), Target.fit(data.y, options.task)
-    truth = target.encode(data.y)
+    truth, threads = target.encode(data.y), threads if count >= THREADED_ROWS else 1
     if len(truth) != count:
         raise NeurotabError(
             f"X and y have inconsistent numbers of samples: {count:,} rows and {len(truth):,}."
@@ -53,7 +56,7 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Noti
     if data.sample_weight is not None:
         weights = weights / weights.mean()
     encoding, objective = (
-        data.encoding(options),
+        data.encoding(options, threads),
         objective_for(options.loss, target.kind, target.width),
     )
     encoding = without_false_seasons(encoding, *data.sample(), target)
@@ -70,7 +73,7 @@ def prepare(data: Dataset, options: Options, dtype: str, seed: int, notify: Noti
         objective.require_valid(more_truth)
         truth, weights = np.vstack([truth, more_truth]), np.r_[weights, np.ones(len(more_truth))]
 
-    store, absurd = data.stored(encoding, dtype, more)
+    store, absurd = data.stored(encoding, dtype, more, threads)
     groups = policy.groups
     if policy.times is None and not policy.given:
         classes = target.kind != "regression"

@@ -18,6 +18,7 @@ from neurotab.errors import NeurotabError
 from neurotab.estimators.explaining import Explaining
 from neurotab.estimators.looking_inside import LookingInside
 from neurotab.files import FilePath
+from neurotab.fitting.compact import HIDDEN, compact_model
 from neurotab.fitting.fit import fit_model
 from neurotab.fitting.progress import progress_bar
 from neurotab.fitting.settings import Settings, restored, with_rule
@@ -112,7 +113,7 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
         self.model_, self.graph_ = model, model.graph
         self.cv_score_, self.leaderboard_ = model.summary.cv_score, list(model.summary.leaderboard)
         self.crosses_, self.periods_ = list(model.summary.crosses), list(model.summary.periods)
-        self.formulas_ = list(model.summary.formulas)
+        self.formulas_, self.agreement_ = list(model.summary.formulas), model.summary.agreement
         self.n_features_in_ = len(model.encoding.columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoding.named:
@@ -170,6 +171,15 @@ class TableEstimator(Explaining, LookingInside, BaseEstimator):  # type: ignore[
     def _labelled(self, X: Any, y: Any) -> tuple[Any, Any, Array | None]:
         with warned_notes() as notify:
             return labelled_table(self._fitted(), X, y, notify)
+
+    def compact(self, X: Any, hidden: Sequence[int] | int = HIDDEN) -> Self:
+        """A new estimator: one small network that imitates this one on rows like those of X.
+
+        Its `agreement_` says how closely.
+        """
+        model, table, threads = self._fitted(), self._table(X), thread_count(self.n_jobs)
+        small = type(self)(**self.get_params(deep=False))
+        return small._adopt(compact_model(model, table, hidden, threads))
 
     def save(self, path: FilePath) -> None:
         """Write the model file, which `neurotab.load` and the command line read."""

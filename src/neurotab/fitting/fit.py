@@ -71,12 +71,13 @@ def fit_model(
     dtype, own_loss = _check(settings, checkpoint)
     cluster = active_cluster()
     threads = thread_count(n_jobs, cluster.cores() if cluster else None)
+    local = 1 if cluster else threads
     with source.opened(settings, memory, scratch, notify) as (data, options):
         began, stored = time.time(), replace(settings, **vars(options)).stored()
         options = replace(options, task=checked_task(data, options, notify))
         if options.task == "regression":
             options = replace(options, loss=options.loss or own_loss)
-        prepared = prepare(data, options, dtype, seed, notify)
+        prepared = prepare(data, options, dtype, seed, notify, local)
     # Reading a file, compiling, and sending the table to a cluster are not counted.
     problem, spent = as_rates(prepared.problem), time.time() - began if data.in_memory else 0
     rows = prepared.training_rows()
@@ -95,7 +96,7 @@ def fit_model(
         if crosses:
             spare = SEARCH_TIME * (scope.deadline - time.time())
             search = replace(scope.child("crosses"), deadline=time.time() + spare)
-            problem = scheduler.complete(with_crosses(problem, rows, search))
+            problem = scheduler.complete(with_crosses(problem, rows, search, local))
         if isinstance(learner, str):
             learner = portfolio(PRESETS[learner], problem, rows)
         expected = len(learner.networks())
@@ -113,15 +114,14 @@ def fit_model(
 
     encoding, target = prepared.encoding, prepared.target
     troubles = [message for member in fitted.members for message in member.history.warnings]
+    some = problem.store.sample(rows, sample_size(problem.layout))
+    sample = problem.store.matrix[some]
     if encoding.named:
-        table, y = data.sample()
-        troubles += leak_warnings(encoding, table, target, y)
+        troubles += leak_warnings(encoding, sample, target, prepared.truth[some])
     for message in dict.fromkeys(troubles):
         warnings.warn(message, NeurotabWarning, stacklevel=3)
-    graph = without_repeats(graph)
-    graph = graph.with_arrays({key: array.astype(dtype) for key, array in graph.arrays().items()})
+    graph = without_repeats(graph, dtype)
     summary = summarise(fitted, prepared, problem, time.time() - began)
-    sample = problem.store.matrix[problem.store.sample(rows, sample_size(problem.layout))]
     parts = encoding, target, graph, outputs, str(problem.objective), dtype, summary
     model = Model(*parts, stored | source.stored(), background_of(sample, problem.layout))
     notify(doubts(model, data, options))

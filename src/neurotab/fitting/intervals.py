@@ -53,7 +53,7 @@ def with_noise(fitted: Fitted, prepared: Prepared, scope: Scope) -> Asks[tuple[G
     noise = yield from NOISE.fitting(inner, everyone, None, scope.child("noise"))
     assert noise is not None  # the first job of a round always runs
 
-    graph, source = Graph(fitted.graph.nodes), fitted.graph.outputs[0]
+    graph, source = fitted.graph.copy(), fitted.graph.outputs[0]
     if dense:
         columns = graph.add("noise/columns", Take((ROWS,), tuple(range(problem.layout.first_word))))
         source = graph.add("noise/inputs", Concat((source, columns)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from neurotab.data.prepare import Prepared
 from neurotab.data.problem import Problem
@@ -27,19 +28,26 @@ def summarise(fitted: Fitted, prepared: Prepared, searched: Problem, seconds: fl
     rows = prepared.training_rows()
     constant = problem.objective.scores(problem.constant_nets(rows))
     score, guess = _scores(oof, prepared, constant) if oof else (None, None)
-    used = any(re.search("derived/(crosses|formulas)/", name) for name in fitted.graph.nodes)
-    return Summary(
+    return structs.replace(
+        trained_summary(fitted, searched, seconds),
         rows=len(rows),
-        seconds=seconds,
         constant_scores=tuple(constant.tolist()),
         cv_score=score,
         baseline_score=guess,
+        periods=tuple(_periods(oof, prepared)) if oof and problem.policy.times is not None else (),
+        curve=_curve(oof, prepared) if oof and prepared.target.kind == "binary" else None,
+    )
+
+
+def trained_summary(fitted: Fitted, searched: Problem, seconds: float) -> Summary:
+    """The part that tells what was trained."""
+    used = any(re.search("derived/(crosses|formulas)/", name) for name in fitted.graph.nodes)
+    return Summary(
+        seconds=seconds,
         leaderboard=tuple(fitted.board),
         members=tuple(map(_outline, fitted.members)),
         crosses=tuple(dict.fromkeys(cross.columns for cross in searched.crosses if used)),
         formulas=tuple(formula.name(searched.layout) for formula in searched.formulas if used),
-        periods=tuple(_periods(oof, prepared)) if oof and problem.policy.times is not None else (),
-        curve=_curve(oof, prepared) if oof and prepared.target.kind == "binary" else None,
     )
 
 

@@ -11,7 +11,6 @@ from neurotab.learners.combining import add_affine
 from neurotab.learners.features.derived import outputs_of
 from neurotab.messages import counted, quoted
 from neurotab.model.model import ROWS
-from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Sum, Take
 
 
@@ -52,7 +51,7 @@ def times_exposure(fitted: Fitted, rates: Problem, totals: Problem) -> Fitted:
     """A model of `as_rates(totals)`, as one of the `totals`."""
     if totals.layout.exposure is None:
         return fitted
-    graph, oof = Graph(fitted.graph.nodes), fitted.oof
+    graph, oof = fitted.graph.copy(), fitted.oof
     factor, shift = rates.spread / totals.spread, rates.centre / totals.spread
     rate = add_affine(graph, "rate", fitted.graph.outputs[0], factor, shift, "log")
     exposure = graph.add(
@@ -75,7 +74,7 @@ def balanced(fitted: Fitted, problem: Problem, rows: Array) -> Fitted:
         sums += np.einsum("r,brk->bk", problem.weights[own], both)
     sums[:, ~sums.all(axis=0)] = 1
     factor = sums[0] / sums[1]
-    graph, oof = Graph(fitted.graph.nodes), fitted.oof
+    graph, oof = fitted.graph.copy(), fitted.oof
     graph.outputs = (add_affine(graph, "balanced", fitted.graph.outputs[0], factor, 0),)
     if oof and problem.policy.times is None:  # in time, the scores are those of earlier models
         oof = OutOfFold(oof.rows, oof.scores * factor)

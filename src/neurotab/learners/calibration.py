@@ -8,10 +8,9 @@ from scipy.optimize import minimize_scalar
 from neurotab.data.problem import Problem
 from neurotab.learners.base import Fitted, Fitting, OutOfFold
 from neurotab.learners.jobs import Scope
-from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Sum
 
-CALIBRATION_VALUES = 200_000
+CALIBRATION_ROWS, CALIBRATION_VALUES = 30_000, 200_000
 TEMPERATURE_PRIOR = 2.0  # a penalty on log(factor)², in rows' worth of loss
 
 
@@ -21,7 +20,10 @@ def calibrated(fitted: Fitted, problem: Problem) -> Fitted:
     It uses the weights of training and moves no boundary, so class weights stay in force.
     """
     assert fitted.oof is not None
-    stride = fitted.oof.scores.size // CALIBRATION_VALUES + 1
+    stride = (
+        max(len(fitted.oof.rows) // CALIBRATION_ROWS, fitted.oof.scores.size // CALIBRATION_VALUES)
+        + 1
+    )
     rows, scores = fitted.oof.rows[::stride], fitted.oof.scores[::stride]
 
     def loss(power: float) -> float:
@@ -37,7 +39,7 @@ def _scaled(fitted: Fitted, factor: float) -> Fitted:
         again = yield from fitted.refit(problem, rows, scope)
         return again and _scaled(again, factor)
 
-    graph = Graph(fitted.graph.nodes)
+    graph = fitted.graph.copy()
     graph.outputs = (graph.add("calibrated", Sum(fitted.graph.outputs, (factor,))),)
     validation = fitted.oof and OutOfFold(fitted.oof.rows, fitted.oof.scores * factor)
     return replace(fitted, graph=graph, oof=validation, refit=refit)

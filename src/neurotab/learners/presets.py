@@ -98,7 +98,7 @@ PRESETS = {
     "best": Preset(BEST, (5, 3), (5, 3)),
 }
 PERIODS = 5  # of a backtest, whatever the preset
-LARGE_ROWS = 15_000
+LARGE_ROWS = 2_000
 BASE_ROWS = 8_000
 BASE_NUMBERS = 100
 SKEWED = 2.0  # the skewness from which a target that is never negative gets a log link

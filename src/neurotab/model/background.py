@@ -10,7 +10,7 @@ from neurotab.network.nodes import Array
 from neurotab.tables import Layout
 
 MOST_ROWS, MOST_VALUES = 256, 100_000
-SAMPLE_ROWS, SAMPLE_VALUES = 50_000, 2_000_000
+SAMPLE_ROWS, SAMPLE_VALUES = 20_000, 500_000
 
 
 def block_rows(layout: Layout) -> int:
@@ -38,25 +38,23 @@ def background_of(rows: Matrix, layout: Layout) -> Array:
     middles = ((ends[:-1] + ends[1:]) / 2).astype(np.intp)
     # Slices by block, (blocks, block), beginning with the block that is nearest to even.
     slices = np.roll(np.arange(size).reshape(block, blocks).T, -(blocks // 2), axis=0)
-    background = np.zeros((size, rows.shape[1]), rows.dtype)
-    for places in _groups(layout):
-        own = rows[:, places]
-        own = np.sort(own, axis=0) if len(places) == 1 else own[np.lexsort(own.T[::-1])]
-        values = own[middles]
-        if [layout.parts[place] for place in places] == ["value"]:
-            offsets = own[:, 0].astype(float) - np.median(values)
-            sums = np.interp(ends, np.arange(len(own) + 1), np.r_[0, offsets.cumsum()])
-            varied = (
-                own[ends[:-1].astype(np.intp), 0] < own[np.ceil(ends[1:]).astype(np.intp) - 1, 0]
-            )
-            values[varied, 0] = (np.median(values) + np.diff(sums) * size / len(own))[varied]
-        background[:, places] = values[random.permuted(slices, axis=1).ravel()]
-    return background
+    groups, ordered = layout.groups(words_apart=True), np.sort(rows.T)
+    values = ordered[:, middles].T
+    plain = [own[0] for own in groups if [layout.parts[place] for place in own] == ["value"]]
+    values[:, plain] = _slice_means(ordered[plain], ends).T
+    owners = np.zeros(rows.shape[1], np.intp)
+    for index, places in enumerate(groups):
+        owners[places] = index
+        if len(places) > 1:
+            own = rows[:, places]
+            values[:, places] = own[np.lexsort(own.T[::-1])[middles]]
+    orders = random.permuted(np.tile(slices, (len(groups) or 1, 1, 1)), axis=2).reshape(-1, size)
+    return np.ascontiguousarray(np.take_along_axis(values, orders[owners].T, axis=0))
 
 
-def _groups(layout: Layout) -> list[list[int]]:
-    """The places that belong together, such as a date's parts. A text's words do not."""
-    groups: dict[str | int, list[int]] = {}
-    for place, (source, part) in enumerate(zip(layout.sources, layout.parts, strict=True)):
-        groups.setdefault(place if part == "word" else source, []).append(place)
-    return list(groups.values())
+def _slice_means(ordered: Array, ends: Array) -> Array:
+    """Of each row of `ordered`, between `ends`, which may cut a value in two."""
+    whole = np.minimum(ends.astype(np.intp), ordered.shape[1] - 1)
+    sums = ordered.cumsum(axis=1, dtype=float)[:, whole] + (ends - whole - 1) * ordered[:, whole]
+    first, last = ordered[:, whole[:-1]], ordered[:, np.ceil(ends[1:]).astype(np.intp) - 1]
+    return (np.diff(sums) / ends[1]).clip(first, last)  # type: ignore[no-any-return]

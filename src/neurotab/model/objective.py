@@ -214,8 +214,8 @@ class CrossEntropy(Objective):
         return np.log(mean if self.kind == "multiclass" else mean / (1 - mean))
 
     def row_losses(self, scores: Array, targets: Array) -> Array:
-        if self.kind != "multiclass":
-            return super().row_losses(scores, targets)
+        if self.kind != "multiclass":  # without the slope, which takes as long again
+            return (losses.softplus(scores) - targets * scores).sum(axis=1)  # type: ignore[no-any-return]
         chosen = np.take_along_axis(scores, targets.astype(np.intp), axis=1)
         return (log_total(scores) - chosen)[:, 0]  # type: ignore[no-any-return]
 

@@ -51,6 +51,7 @@ class Summary(Record, frozen=True):
     members: tuple[Outline, ...] = ()
     crosses: tuple[tuple[str, ...], ...] = ()  # the columns of each that the model uses
     formulas: tuple[str, ...] = ()  # such as "debt / income"
+    agreement: dict[str, Finite | None] | None = None  # of a compact model with its original
     periods: tuple[Period, ...] = ()
     curve: Curve | None = None  # of two classes' held-out rows
 

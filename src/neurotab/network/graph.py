@@ -1,6 +1,6 @@
 """A directed acyclic graph of named nodes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -22,10 +22,13 @@ class Graph:
         nodes = nodes or {}
         for name in _sorted(nodes):
             self.add(name, nodes[name])
-        self.outputs = tuple(outputs)
-        for name in self.outputs:
+        self.outputs = self._checked_outputs(tuple(outputs))
+
+    def _checked_outputs(self, outputs: tuple[str, ...]) -> tuple[str, ...]:
+        for name in outputs:
             if name not in self.nodes:
                 raise NeurotabError(f"The output {name!r} is not a node of the graph.")
+        return outputs
 
     def __repr__(self) -> str:
         return f"Graph({len(self.nodes)} nodes, {self.size:,} weights, outputs={self.outputs})"
@@ -74,18 +77,34 @@ class Graph:
         Returns the new name of its first output.
         """
         names = dict(inputs)
+        for name, source in inputs.items():
+            if self.widths[source] != other.widths[name]:
+                raise NeurotabError(f"Node {source!r} does not have the size of {name!r}.")
         for name, node in other.nodes.items():
-            if name not in inputs:
-                sources = tuple(names[source] for source in node.sources)
-                names[name] = self.add(
-                    f"{prefix}/{name}".lstrip("/"), replace(node, sources=sources)
-                )
+            if name in inputs:
+                continue
+            if (new := f"{prefix}/{name}".lstrip("/")) in self.nodes:
+                raise NeurotabError(f"Node {new!r}: the name is used twice.")
+            self.nodes[new] = rewired(node, names)
+            names[name], self.widths[new] = new, other.widths[name]
         return names[other.outputs[0]]
+
+    def copy(self) -> "Graph":
+        """To add nodes to."""
+        return self._part(self.nodes, self.outputs)
+
+    def _part(self, names: Container[str], outputs: tuple[str, ...]) -> "Graph":
+        """These nodes, which include all their sources, and need no checking again."""
+        graph = Graph()
+        graph.nodes = {name: node for name, node in self.nodes.items() if name in names}
+        graph.widths, graph.outputs = {name: self.widths[name] for name in graph.nodes}, outputs
+        return graph
 
     def with_arrays(self, arrays: Mapping[tuple[str, str], Array]) -> "Graph":
         nodes = dict(self.nodes)
         for (name, field), array in arrays.items():
-            nodes[name] = replace(nodes[name], **{field: array})  # type: ignore[arg-type]
+            if array is not getattr(nodes[name], field):
+                nodes[name] = replace(nodes[name], **{field: array})  # type: ignore[arg-type]
         return Graph(nodes, self.outputs)
 
     def upto(self, outputs: Iterable[str]) -> "Graph":
@@ -95,7 +114,14 @@ class Graph:
         for name in reversed(self.nodes):
             if name in needed:
                 needed.update(self.nodes[name].sources)
-        return Graph({name: node for name, node in self.nodes.items() if name in needed}, outputs)
+        return self._part(needed, self._checked_outputs(outputs))
+
+
+def rewired(node: Node, names: Mapping[str, str]) -> Node:
+    """With its sources renamed. An ensemble does this to every node, so `replace` is too slow."""
+    new = object.__new__(type(node))
+    vars(new).update(vars(node), sources=tuple([names[source] for source in node.sources]))
+    return new
 
 
 def _sorted(nodes: Mapping[str, Node]) -> list[str]:

@@ -66,10 +66,13 @@ def huber(f: Value, y: Value, delta: Value) -> tuple[Value, Value]:
     return slope * (f - y - 0.5 * slope), slope
 
 
+def softplus(t: Value) -> Value:
+    return maximum(t, 0) + log(1 + exp(minimum(t, -t)))
+
+
 def binary_cross_entropy(t: Value, y: Value) -> tuple[Value, Value]:
     """−y log σ(t) − (1 − y) log(1 − σ(t)) = log(1 + e^t) − yt."""
-    softplus = maximum(t, 0) + log(1 + exp(minimum(t, -t)))
-    return softplus - y * t, sigmoid(t)[0] - y
+    return softplus(t) - y * t, sigmoid(t)[0] - y
 
 
 def softmax_cross_entropy(t: Value, y: Value, log_total: Value) -> tuple[Value, Value]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -11,8 +11,8 @@ import numpy as np
 from neurotab.data.problem import Problem
 from neurotab.engine.predictor import Predictor
 from neurotab.model.model import ROWS
-from neurotab.network.graph import Graph
-from neurotab.network.nodes import Array, Input
+from neurotab.network.graph import Graph, rewired
+from neurotab.network.nodes import Array, Input, Node
 
 T = TypeVar("T")
 
@@ -109,19 +109,26 @@ def with_derived(trained: Graph, inputs: Sequence[Derived]) -> Graph:
     return graph
 
 
-def without_repeats(graph: Graph) -> Graph:
-    """The members of one fold derive the same columns, and one copy of those nodes serves all."""
-    first: dict[Any, str] = {}
-    names, nodes = dict[str, str](), {}
+def without_repeats(graph: Graph, dtype: str) -> Graph:
+    """The members of one fold derive the same columns, and one copy of those nodes serves all.
+
+    Its arrays are of the `dtype`.
+    """
+    first: dict[Any, list[str]] = {}
+    names, nodes = dict[str, str](), dict[str, Node]()
     for name, node in graph.nodes.items():
-        node = replace(node, sources=tuple(names[source] for source in node.sources))
-        names[name] = name
+        node, names[name] = rewired(node, names), name
+        vars(node).update({k: v.astype(dtype, copy=False) for k, v in node.arrays().items()})
         if "derived/" in name:
-            fields = [
-                (v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v
-                for v in vars(node).values()
-            ]
-            names[name] = first.setdefault((type(node), *fields), name)
+            outline = [v.shape if isinstance(v, np.ndarray) else v for v in vars(node).values()]
+            alike = first.setdefault((type(node), *outline), [])
+            names[name] = next((other for other in alike if _same_arrays(nodes[other], node)), name)
+            alike += [name] * (names[name] == name)
         if names[name] == name:
             nodes[name] = node
     return Graph(nodes, graph.outputs)
+
+
+def _same_arrays(a: Node, b: Node) -> bool:
+    pairs = zip(a.arrays().values(), b.arrays().values(), strict=True)
+    return all(x is y or np.array_equal(x, y) for x, y in pairs)

@@ -12,6 +12,7 @@ SAMPLE_ROWS, SAMPLE_VALUES = 20_000, 8_000_000
 CANDIDATES = 600  # steps, the best by themselves, that the stagewise fit chooses among
 CUTS = (0.25, 0.5, 0.75)
 STEP_SIZE = 0.3
+LEAST_GAIN = 0.1  # as a χ²: what is left after that is of no use
 
 
 def screened_columns(problem: Problem, fold: Fold) -> Array:
@@ -59,6 +60,8 @@ def _stagewise(problem: Problem, rows: Array) -> tuple[Array, bool]:
         found.setdefault(int(owners[step]), gains[step] > chance * left / targets.size)
         left -= STEP_SIZE * (2 - STEP_SIZE) * float(gains[step])
         fits -= STEP_SIZE * overlaps[step, :, None] * fits[step]
-        if len(found) >= min(MOST, max(FEWEST, 2 * sum(found.values()))):
+        if gains[step] <= LEAST_GAIN * left / targets.size or len(found) >= min(
+            width, MOST, max(FEWEST, 2 * sum(found.values()))
+        ):
             break
     return plain[list(found)], sum(found.values()) > 0.75 * MOST

@@ -50,7 +50,7 @@ def word_features(problem: Problem, fold: Fold) -> Derived:
 
 def _fit(problem: Problem, fold: Fold) -> Derived:
     vocabulary = once(problem, "vocabulary", lambda: _vocabulary(problem))
-    graph = Graph(vocabulary.graph.nodes)
+    graph = vocabulary.graph.copy()
     rows = problem.store.sample(fold.sample, MOST_ROWS)
     blocks = problem.policy.blocks(rows, BLOCKS, len(rows))[:, None]
     # One fit on all the rows, and one for each block on the others or, in time, the earlier ones.

@@ -46,7 +46,7 @@ def _as_trained(scores: Graph, activation: str) -> Graph:
 
 def _with_output(scores: Graph, objective: Objective, activation: str) -> Graph:
     """With a last node that holds the probabilities, or the standardised values."""
-    graph, name = Graph(scores.nodes), scores.outputs[0]
+    graph, name = scores.copy(), scores.outputs[0]
     if objective.link != "identity":
         name = graph.add(f"{objective.link}_prediction", Sum((name,), activation=objective.link))
     return graph.upto([graph.add("prediction", Sum((name,), activation=activation))])

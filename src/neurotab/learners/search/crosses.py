@@ -1,6 +1,7 @@
 """Finds columns whose cells explain what a quick model gets wrong, such as store × department."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -15,6 +16,7 @@ from neurotab.data.crosses import (
 )
 from neurotab.data.problem import Problem
 from neurotab.engine.cpu.histograms.crosses import CELL_BITS, judge
+from neurotab.engine.threads import run_together
 from neurotab.learners.combining import side_by_side
 from neurotab.learners.features.derived import Fold, outputs_of
 from neurotab.learners.features.screening import ranked_columns
@@ -23,6 +25,7 @@ from neurotab.network.nodes import EXACT_CODES, Array
 MOST_COLUMNS = 32  # of numbers, and of categories
 COARSE_BINS, FINE_BINS = 8, 48
 SCAN_WORK = 60_000_000  # pairs·rows in the first scan, which only makes a short list
+THREAD_WORK = 500_000  # pairs·rows that repay starting a thread
 SHORT_LIST = 30
 MOST_CROSSES = 8
 LEAST_Z = 4.5  # above the largest by chance among thousands of pairs
@@ -30,10 +33,14 @@ LEAST_SHARE = 0.002  # of the residual's variance
 
 
 def found_crosses(
-    problem: Problem, rows: Array, fold: Fold, residual: Array, blocks: Array
+    problem: Problem, rows: Array, fold: Fold, residual: Array, blocks: Array, threads: int
 ) -> tuple[Cross, ...]:
     factors = list(_factors(problem, rows, fold))
-    return tuple(_Search(problem, rows, factors, residual, blocks).crosses()) if factors else ()
+    return (
+        tuple(_Search(problem, rows, factors, residual, blocks, threads).crosses())
+        if factors
+        else ()
+    )
 
 
 def _factors(problem: Problem, rows: Array, fold: Fold) -> Iterator[Cross]:
@@ -73,7 +80,13 @@ class _Search:
     """
 
     def __init__(
-        self, problem: Problem, rows: Array, factors: list[Cross], residual: Array, blocks: Array
+        self,
+        problem: Problem,
+        rows: Array,
+        factors: list[Cross],
+        residual: Array,
+        blocks: Array,
+        threads: int,
     ) -> None:
         graph, codes = side_by_side({str(i): factor.graph for i, factor in enumerate(factors)})
         graph.outputs = tuple(codes)
@@ -83,7 +96,7 @@ class _Search:
         self._sizes = np.array([1, *(factor.size for factor in factors), *[1] * MOST_CROSSES])
         self._ends, weights = np.cumsum(np.bincount(blocks)), problem.weights[rows]
         self._residual = np.array([(residual * weights)[order], weights[order]], np.float32)
-        self._table = np.zeros((1 << CELL_BITS, 2), np.float32)
+        self._tables = np.zeros((threads, 1 << CELL_BITS, 2), np.float32)
         self._factors = range(1, 1 + len(factors))
         # A category by itself has its statistics already.
         self._singles = [
@@ -96,13 +109,19 @@ class _Search:
             np.ascontiguousarray(a[:, ::stride]) for a in (self._codes, self._residual)
         )
         moments, count = np.empty((len(pairs), 3)), residual.shape[1]
-        means, ends = np.empty(count, np.float32), -(-self._ends // stride)
-        given = codes, self._sizes, np.array(pairs, np.int64), ends, residual
-        judge()(*given, moments, self._table, means, np.empty(count, np.int32))
+        threads = int(
+            np.clip(len(pairs) * count // THREAD_WORK, 1, min(len(self._tables), len(pairs)))
+        )
+        means, cells = np.empty((threads, count), np.float32), np.empty((threads, count), np.int32)
+        ends, jobs = -(-self._ends // stride), []
+        parts = (np.array_split(own, threads) for own in (np.array(pairs, np.int64), moments))
+        for own, *space in zip(*parts, self._tables, means, cells, strict=False):
+            jobs.append(partial(judge(), codes, self._sizes, own, ends, residual, *space))
+        run_together(jobs)
         agreement, square, spread = moments.T + np.array([[0], [1e-30], [1e-30]])
         factors = np.clip(agreement / spread, 0, 2)
         gains = factors * (2 * agreement - factors * spread)
-        return gains, agreement / np.sqrt(square), factors[-1] * means * residual[1]
+        return gains, agreement / np.sqrt(square), factors[-1] * means[-1] * residual[1]
 
     def _allowed(self, a: int, b: int) -> bool:
         apart = set(self._known[a].columns).isdisjoint(self._known[b].columns)

@@ -2,11 +2,14 @@
 
 import time
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from neurotab.data.problem import Problem
 from neurotab.engine.matrices import is_sparse
+from neurotab.engine.threads import run_together
 from neurotab.learners.base import validated
 from neurotab.learners.features.derived import Fold
 from neurotab.learners.jobs import Asks, Scope, together
@@ -20,7 +23,7 @@ FEWEST_ROWS, MOST_ROWS = 1_000, 200_000
 BLOCKS = 10
 
 
-def with_crosses(problem: Problem, rows: Array, scope: Scope) -> Asks[Problem]:
+def with_crosses(problem: Problem, rows: Array, scope: Scope, threads: int = 1) -> Asks[Problem]:
     """The quick model is `Trees`, on each half of the rows in turn."""
     rows = problem.store.sample(rows, MOST_ROWS if time.time() < scope.deadline else 1)
     if (
@@ -42,7 +45,12 @@ def with_crosses(problem: Problem, rows: Array, scope: Scope) -> Asks[Problem]:
     fold, residual = Fold.of(problem, halves[0][0]), _residual(problem, rows, scores)
     blocks = problem.policy.blocks(rows, BLOCKS, scope.seed)
     searched = problem, rows, fold, residual / (residual.std() + 1e-30), blocks
-    return replace(problem, crosses=found_crosses(*searched), formulas=found_formulas(*searched))
+    searches: list[Any] = [
+        partial(found_crosses, *searched, threads),
+        partial(found_formulas, *searched),
+    ]
+    crosses, formulas = run_together(searches, min(2, threads))
+    return replace(problem, crosses=crosses, formulas=formulas)
 
 
 def _residual(problem: Problem, rows: Array, scores: Array) -> Array:

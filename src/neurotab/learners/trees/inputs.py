@@ -77,7 +77,7 @@ def binned(
     """(len(edges), rows): how many of its column's edges each value exceeds."""
     counts = np.array([len(own) for own in edges.values()], float)
     columns, cuts = np.repeat(list(edges), counts.astype(int)), np.concatenate(list(edges.values()))
-    graph = Graph(graph.nodes)
+    graph = graph.copy()
     units = np.column_stack([columns, cuts, np.ones(len(cuts))])
     graph.outputs = (graph.add("bins", nodes.Cuts(("columns",), units, counts)),)
     predictor, bins = (

@@ -176,7 +176,7 @@ def _with_tables(inputs: Graph, edges: dict[int, Array], course: Course, rounds:
     units = np.column_stack(
         [np.array(list(edges))[columns], thresholds, np.tile(2 ** np.arange(depth), rounds)]
     )
-    graph = Graph(inputs.nodes)
+    graph = inputs.copy()
     codes = graph.add("leaves", nodes.Cuts(("columns",), units, np.full(rounds, float(depth))))
     graph.add("trees", nodes.Pooled((codes,), course.tables[:rounds].reshape(-1, outputs), leaves))
     return graph

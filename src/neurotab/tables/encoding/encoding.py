@@ -1,7 +1,8 @@
 """The encoding: what was learnt about a table's columns, and the rows that a network sees."""
 
 import re
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,11 @@ class Encoding(Record, frozen=True, dict=True):
         text: ColumnChoice = None,
         ignore: ColumnChoice = None,
         reading: Reading | None = None,
+        run: Callable[[list[Callable[[], Column]]], list[Column]] = lambda jobs: [
+            j() for j in jobs
+        ],
     ) -> "Encoding":
-        """Study X. `reading` is that of the file that X came from."""
+        """Study X. `reading` is that of the file that X came from. `run` may use threads."""
         table = open_table(X)
         sparse, named = is_sparse(table.matrix), table.header is not None
         _check_size(table, MAX_SPARSE_COLUMNS if sparse else MAX_COLUMNS)
@@ -91,7 +95,11 @@ class Encoding(Record, frozen=True, dict=True):
                 )
             return replace(column, markers=markers) if markers and not column.left_out else column
 
-        columns = [study(position, named) for position in range(table.width)]
+        first = study(0, named)  # alone, since pandas indexes a frame's columns on first use
+        columns = [
+            first,
+            *run([partial(study, position, named) for position in range(1, table.width)]),
+        ]
         if all(column.left_out for column in columns):  # then 1, 2, 3... is the predictor
             columns = [
                 study(position, False) if column.left_out in profile.COUNTS_ROWS else column

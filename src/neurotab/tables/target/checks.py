@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 from neurotab.messages import counted, listed, quoted
 from neurotab.tables.encoding.encoding import Encoding
 from neurotab.tables.frames.cells import Floats, Text
-from neurotab.tables.frames.table import as_table, row_count, take_rows
 from neurotab.tables.labels import label_of
 from neurotab.tables.target.columns import target_columns
 from neurotab.tables.target.target import Target, Task
@@ -100,21 +100,20 @@ def _far_repeated_extremes(values: Floats) -> list[float]:
     return found
 
 
-def leak_warnings(encoding: Encoding, X: Any, target: Target, y: Any) -> list[str]:
-    """A message per target column that some column of X predicts almost perfectly by itself."""
-    X = as_table(X)
-    rows, layout = row_count(X), encoding.layout
-    if rows < _LEAK_ROWS[0] or encoding.sparse:
+def leak_warnings(encoding: Encoding, rows: Floats, target: Target, truth: Floats) -> list[str]:
+    """A message per target column that some column predicts almost perfectly by itself.
+
+    `rows` and `truth` are encoded.
+    """
+    if len(truth) < _LEAK_ROWS[0]:
         return []
-    sample = np.random.default_rng(0).permutation(rows)[: _LEAK_ROWS[1]]
-    encoded, truth = encoding.encode(take_rows(X, sample)), target.encode(take_rows(y, sample))
-    regression = target.kind == "regression"
-    leaks: dict[str, dict[str, None]] = {}
-    for source, values in zip(layout.sources, encoded.T, strict=True):
-        order = np.argsort(values, kind="stable")  # ties stay in their random order
-        for name, answers in zip(target.names, truth[order].T, strict=True):
-            if _neighbours_agree(answers, regression):
-                leaks.setdefault(name, {})[source] = None
+    sample = np.random.default_rng(0).permutation(len(truth))[: _LEAK_ROWS[1]]
+    orders = np.argsort(rows[sample].T, kind="stable")  # ties stay in their random order
+    leaks = {}
+    for name, answers in zip(target.names, truth[sample].T, strict=True):
+        found = _neighbours_agree(answers, orders, target.kind == "regression")
+        if sources := dict.fromkeys(compress(encoding.layout.sources, found)):
+            leaks[name] = sources
     return [
         f"{'Each of' if len(sources) > 1 else 'Column'} {listed(list(sources))} alone predicts "
         f"{quoted(name)} almost perfectly: if it is not known before the outcome, leave it out "
@@ -123,16 +122,16 @@ def leak_warnings(encoding: Encoding, X: Any, target: Target, y: Any) -> list[st
     ]
 
 
-def _neighbours_agree(answers: Floats, regression: bool) -> bool:
-    """Whether, in this order, each answer is far nearer the next than it would be by chance."""
+def _neighbours_agree(answers: Floats, orders: NDArray[np.intp], regression: bool) -> Any:
+    """For each order, whether each answer is far nearer the next than it would be by chance."""
     distinct, index, counts = np.unique(answers, return_inverse=True, return_counts=True)
     if regression:
         ranks = (np.cumsum(counts) - counts / 2)[index]  # so that outliers do not decide
-        return bool(np.mean(np.diff(ranks) ** 2) < 0.002 * 2 * ranks.var())
+        return np.mean(np.diff(ranks[orders]) ** 2, axis=1) < 0.002 * 2 * ranks.var()
     by_chance = len(answers) * (1 - np.sum((counts / len(answers)) ** 2))
     # Even a perfect order changes class once for each class after the first.
-    changes = np.count_nonzero(np.diff(index)) - (len(distinct) - 1)
-    return bool(by_chance >= 10 + len(distinct) and changes <= 0.01 * by_chance)
+    changes = np.count_nonzero(np.diff(index[orders]), axis=1) - (len(distinct) - 1)
+    return (by_chance >= 10 + len(distinct)) & (changes <= 0.01 * by_chance)
 
 
 def shuffled_dates_note(encoding: Encoding) -> str | None:
