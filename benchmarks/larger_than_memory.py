@@ -29,14 +29,14 @@ WATCH_SECONDS = 0.1
 DROP_AT = 0.7  # of the allowance
 PREDICT_WHOLE = """
 import sys
-from neurotab.report.predictions import answers
+from neurotab.report.predictions import Extras, answers
 from neurotab.engine.threads import thread_count
 from neurotab.formats.model_file import load_model
 from neurotab.tables import read_table, write_table
 model = load_model(sys.argv[1])
 frame = read_table(sys.argv[2], like=model)
 model.encoding.notes(frame)
-write_table(answers(model, frame, (), None, thread_count(-1)), sys.argv[3])
+write_table(answers(model, frame, Extras(), thread_count(-1)), sys.argv[3])
 """
 
 

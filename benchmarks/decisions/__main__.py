@@ -1,4 +1,4 @@
-"""Monotone models, claims, thresholds and quantiles, beside five early-stopped LightGBM folds.
+"""Monotone models, claims, thresholds, quantiles and compact models, beside their peers.
 
 python -m benchmarks.decisions FIELD_FOLDER CLEAN_FOLDER [--only monotone,claims] [--model fast]
 """
@@ -7,9 +7,15 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks.decisions import claims, monotone, quantiles, thresholds
+from benchmarks.decisions import claims, compact, monotone, quantiles, thresholds
 
-PARTS = {"monotone": monotone, "claims": claims, "thresholds": thresholds, "quantiles": quantiles}
+PARTS = {
+    "monotone": monotone,
+    "claims": claims,
+    "thresholds": thresholds,
+    "quantiles": quantiles,
+    "compact": compact,
+}
 
 
 def main() -> None:

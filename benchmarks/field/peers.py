@@ -89,8 +89,7 @@ class LightBag(BaseEstimator):
                 n_estimators=1500, learning_rate=0.08, num_leaves=24 if len(x) < 20_000 else 64,
                 colsample_bytree=0.6, min_child_samples=10, reg_lambda=3, cat_smooth=20,
                 min_data_per_group=30, max_cat_to_onehot=12, n_jobs=1, verbose=-1,
-                **(self.settings or {}),
-            )  # fmt: skip
+            ).set_params(**(self.settings or {}))  # fmt: skip
             stop = lightgbm.early_stopping(30, verbose=False)
             own = {"eval_set": [(x.iloc[b], y.iloc[b])], "callbacks": [stop]}
             if sample_weight is not None:

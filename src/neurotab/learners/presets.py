@@ -1,4 +1,4 @@
-"""The presets: portfolios of unlike learners, each bagged over five folds, then stacked.
+"""The presets: portfolios of unlike learners, each bagged over folds, then stacked.
 
 The recipes are written for a table of up to 8,000 rows and 100 numbers, and `_resized` grows them.
 """
@@ -95,9 +95,9 @@ class Preset(NamedTuple):
 PRESETS = {
     "fast": Preset(FAST, (3, 0), (3, 0)),
     "default": Preset(DEFAULT, (5, 0), (3, 1)),
-    "best": Preset(BEST, (5, 3), (5, 3)),
+    "best": Preset(BEST, (5, 0), (5, 3)),
 }
-PERIODS = 5  # of a backtest, whatever the preset
+MEMBERS = 5  # whatever the preset, in a backtest or beside a validation table
 LARGE_ROWS = 2_000
 BASE_ROWS = 8_000
 BASE_NUMBERS = 100
@@ -149,7 +149,8 @@ def portfolio(plan: Preset, problem: Problem, rows: Array) -> Stacking:
         logged = skewed and recipe["learner"] is not Ridge
         chosen[name] = recipe | {"loss": Poisson.name} if logged else recipe
     folds, refit = plan.large if len(rows) >= LARGE_ROWS else plan.small
-    return _stack(chosen, folds if problem.policy.times is None else PERIODS, refit)
+    shuffled = problem.policy.times is None and problem.policy.validation is None
+    return _stack(chosen, folds if shuffled else MEMBERS, refit)
 
 
 def _resized(recipe: Recipe, problem: Problem, rows: int) -> Recipe:

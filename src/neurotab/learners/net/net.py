@@ -45,9 +45,7 @@ class Net(NetParameters, Learner):
         seconds = sum(start.seconds for start in starts)
         member = Member(scope.path, fit.history, seconds, tuple(fit.start_losses))
         if net.early_stopping and validation is not None:
-            share = best.history.best_epoch / best.history.epochs[-1] if best.history.epochs else 1
-            steps = round(share * int(net.min_steps))
-            net = replace(net, epochs=best.history.best_epoch, min_steps=min(steps, 100))
+            net = replace(net, epochs=best.history.best_epoch, min_steps=0)
         refit = replace(net, early_stopping=False).refitting
         return Fitted(
             best.graph,
