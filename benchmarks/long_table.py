@@ -43,7 +43,7 @@ def main() -> None:
             model = fit()
             seconds, busy = time.perf_counter() - began, time.process_time() - busy
             error = 1 - roc_auc_score(labels[count:], model.predict_proba(frame[count:])[:, 1])
-            # One core works alone for s seconds and all for the rest: busy = s + cores·(seconds − s).
+            # If one core works alone for s seconds, busy = s + cores·(seconds − s).
             alone = (cores * seconds - busy) / max(cores - 1, 1) / busy
             rows.append([name, f"{seconds:.1f}", f"{error:.5f}", f"{alone:.1%}"])
     print_table(["Fit", "Seconds", "1 − AUC", "Share of the work that one core did alone"], rows)

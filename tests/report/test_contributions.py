@@ -62,6 +62,24 @@ def test_the_background_has_each_column_s_spread_and_no_training_row():
     assert np.abs(background[:, None] - encoded).max(axis=2).min() > 0.1
 
 
+def test_a_text_is_measured_from_the_average_text():
+    random = np.random.default_rng(0)
+    filler = np.array([f"w{n}" for n in range(300)])[random.integers(300, size=(2000, 6))]
+    negated, good = random.random((2, 2000)) < [[0.3], [0.8]]
+    verdicts = np.char.add(np.where(negated, "not ", "very "), np.where(good, "good", "bad"))
+    frame = pl.DataFrame(
+        {"text": [" ".join([*a, b, a[0]]) for a, b in zip(filler, verdicts, strict=True)]}
+    )
+    y = 1.0 * (negated != good) + random.normal(0, 0.1, 2000)
+    model = Regressor("fast").fit(frame, y)
+    assert abs(model.explain(frame[:5]).typical[0] - y.mean()) < 0.2
+    real, made_up = (
+        {tuple(row) for row in rows}
+        for rows in (model.model_.encode(frame), model.model_.background)
+    )
+    assert not real & made_up
+
+
 def test_feature_importances_select_the_columns_that_matter(tmp_path):
     random = np.random.default_rng(0)
     rows = random.normal(size=(1000, 6))

@@ -54,7 +54,7 @@ def with_noise(fitted: Fitted, prepared: Prepared, scope: Scope) -> Asks[tuple[G
     assert noise is not None  # the first job of a round always runs
 
     graph, source = fitted.graph.copy(), fitted.graph.outputs[0]
-    if dense:
+    if dense and problem.layout.first_word:
         columns = graph.add("noise/columns", Take((ROWS,), tuple(range(problem.layout.first_word))))
         source = graph.add("noise/inputs", Concat((source, columns)))
     size = graph.include(noise.graph, "noise", {ROWS: source})

@@ -59,11 +59,11 @@ class Layout:
         numbers = enumerate(self.sources[: self.numbers])
         return {place: flags[source] for place, source in numbers if source in flags}
 
-    def groups(self, words_apart: bool = False) -> list[list[int]]:
+    def groups(self) -> list[list[int]]:
         """The places that come from one column, such as a date's parts."""
-        groups: dict[str | int, list[int]] = {}
-        for place, (source, part) in enumerate(zip(self.sources, self.parts, strict=True)):
-            groups.setdefault(place if words_apart and part == "word" else source, []).append(place)
+        groups: dict[str, list[int]] = {}
+        for place, source in enumerate(self.sources):
+            groups.setdefault(source, []).append(place)
         return list(groups.values())
 
     @classmethod
