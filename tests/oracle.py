@@ -32,6 +32,8 @@ def net_input(node, sources):
             return x * node.weight + bias
         case nodes.Sum():
             return np.tensordot(node.factors or np.ones(len(sources)), sources, 1)
+        case nodes.Product():
+            return np.prod(sources, axis=0)
         case nodes.Concat():
             return np.hstack(sources)
         case nodes.Take():

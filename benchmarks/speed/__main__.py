@@ -31,7 +31,7 @@ SECTIONS = {
 AS_AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+sse2,+avx,+avx2,+fma,+bmi,+bmi2",
-    # The peers are asked to keep to it too.
+    # The peers are asked to keep to it too, though JAX still passes the AVX2 peak on wide layers.
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",

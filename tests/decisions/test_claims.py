@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from sklearn import metrics
 
 from neurotab import Bagging, Boosting, Net, NeurotabError, TableRegressor, Trees, load
@@ -39,6 +40,42 @@ def test_a_mean_is_learned_adds_up_and_is_scored_by_its_deviance(loss, learner):
     assert model.evaluate(new, later)["deviance"] == pytest.approx(deviance)
     assert model.cv_score_["deviance"] == pytest.approx(deviance, rel=0.15)
     assert "deviance" not in model.evaluate(new, later - 1000)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:statsmodels")
+@pytest.mark.parametrize("loss", POWERS)
+def test_a_linear_net_is_the_generalised_linear_model(loss):
+    frame, y, _ = policies(2000, 0, loss)
+    model = TableRegressor(Net(hidden=()), loss=loss, exposure="years").fit(frame, y)
+    family = sm.families.Tweedie(var_power=POWERS[loss])
+    inputs = sm.add_constant(frame[["a", "b"]])
+    oracle = sm.GLM(y / frame.years, inputs, family, var_weights=frame.years).fit()
+    found = model.coefficients_
+    assert (found.names, found.link) == (("a", "b"), "log")
+    np.testing.assert_allclose([*found.intercept, *found.weights[:, 0]], oracle.params, atol=1e-4)
+    np.testing.assert_allclose(model.predict(frame), oracle.predict() * frame.years, rtol=1e-3)
+
+
+@pytest.mark.parametrize("loss", [None, "tweedie", "quantile:0.8", "huber"])
+def test_the_exposure_multiplies_everywhere(loss, tmp_path):
+    frame, y, _ = policies(1000, 0)
+    y = y if loss == "tweedie" else y - 800 * frame.years  # a rate may be negative
+    model = TableRegressor("fast", loss=loss, exposure="years").fit(frame, y)
+    rows = frame[:50].assign(years=np.r_[0, 30, frame.years[2:50]])
+    rates = model.predict(rows.assign(years=1))
+    close = {"rtol": 1e-4, "atol": 0.1}
+    np.testing.assert_allclose(model.predict(rows), rates * rows.years, **close)
+    np.testing.assert_allclose(model.jacobian(rows, ["years"])[:, 0, 0], rates, **close)
+    found = model.explain(rows)
+    sums = found.contributions.sum(axis=1)
+    np.testing.assert_allclose(sums, rates * rows.years - found.typical, rtol=0.01, atol=1)
+
+    model.to_onnx(tmp_path / "m.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "m.onnx")
+    rows.loc[47:, "years"] = np.nan, -1, np.inf
+    answers = session.run(None, {name: rows[name].to_numpy() for name in rows})[0].ravel()
+    np.testing.assert_allclose(answers[:47], (rates * rows.years)[:47], **close)
+    assert np.isnan(answers[47:]).all()
 
 
 def test_an_exposure_may_be_constant_or_zero_and_is_no_input():

@@ -21,6 +21,7 @@ KINDS = [
     "dense",
     "scale",
     "sum",
+    "product",
     "concat",
     "take",
     "dropout",
@@ -59,8 +60,10 @@ def random_node(graph, kind, activation, names, rng):
         return nodes.Dense(sources, rng.normal(size=(width, units)) / width**0.5, bias, **common)
     if kind == "scale":
         return nodes.Scale(sources, *rng.normal(size=(2, width)), **common)
-    if kind == "sum":
+    if kind in ("sum", "product"):
         alike = rng.choice([name for name in names if graph.widths[name] == width], 3)
+        if kind == "product":
+            return nodes.Product((source, str(alike[0])), **common)
         return nodes.Sum(tuple(map(str, alike)), tuple(rng.normal(size=3)), **common)
     if kind == "concat":
         return nodes.Concat((source, str(rng.choice(names))), **common)

@@ -146,6 +146,7 @@ def every_node(activation, dtype):
         "waves": nodes.Waves(("scaled",), weights(2, 3, 2), weights(2, 3, 4)),
         "ramps": nodes.Ramps(("taken",), weights(2, 3, 2), weights(2, 3, 4)),
         "sum": nodes.Sum(("waves", "ramps"), (0.5, -2)),
+        "product": nodes.Product(("sum", "waves")),
         "marks": nodes.OneHot(("codes",), (2, 3), 1),
         "rows": nodes.Lookup(("codes",), weights(7, 2), (3, 4)),
         "dropped": nodes.Dropout(("rows",), 0.5),
@@ -155,7 +156,7 @@ def every_node(activation, dtype):
         "tree": nodes.Pooled(("leaf",), weights(4, 1), 4),
         "levels": nodes.Levels(("codes",), np.array([1, 4], dtype)),
         "words": nodes.Pooled(("levels",), weights(3, 2)),
-        "all": nodes.Concat(("sum", "marks", "dropped", "tree", "words")),
+        "all": nodes.Concat(("product", "marks", "dropped", "tree", "words")),
         "out": nodes.Dense(("all",), weights(20, 3) / 8, weights(3), activation=activation),
     }
     return Graph(found, ["out"])

@@ -12,17 +12,17 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from neurotab.cli.compact import compact
-from neurotab.cli.compile import compile
+from neurotab.cli.commands.compact import compact
+from neurotab.cli.commands.compile import compile
+from neurotab.cli.commands.demo import demo
+from neurotab.cli.commands.evaluate import evaluate
+from neurotab.cli.commands.export import export
+from neurotab.cli.commands.fit import fit
+from neurotab.cli.commands.inspect import inspect
+from neurotab.cli.commands.predict import predict
+from neurotab.cli.commands.report import report
+from neurotab.cli.commands.threshold import threshold
 from neurotab.cli.console import note, say
-from neurotab.cli.demo import demo
-from neurotab.cli.evaluate import evaluate
-from neurotab.cli.export import export
-from neurotab.cli.fit import fit
-from neurotab.cli.inspect import inspect
-from neurotab.cli.predict import predict
-from neurotab.cli.report import report
-from neurotab.cli.threshold import threshold
 from neurotab.errors import NeurotabError, NeurotabWarning
 from neurotab.files import WINDOWS
 

@@ -44,13 +44,13 @@ class Op(IntEnum):
     ONE_HOT = 10  # target[i] = (source == offset + i)
     LOOKUP = 11  # target = row `source` of the (inputs, width) table at weight
     CURVES = 12  # `width` numbers, `inputs` functions, basis at bias, mix at weight; waves if code
+    MULTIPLY = 13  # target = source * other, or as the Finish `code` says
 
     # Only with a loss.
     # With `add`, other holds slopes, and is multiplied by the mask.
-    DROPOUT = 13  # target, other = source * mask, mask; at rate value, rescaled if code
-    LOSS = 14  # target = ∂/∂source of loss `code` against other; row weights at slot `inputs`,
-    SOFTMAX_LOSS = 15  # and each row's loss is added to slot `offset`
-    MULTIPLY = 16  # target = source, after the Finish `code`
+    DROPOUT = 14  # target, other = source * mask, mask; at rate value, rescaled if code
+    LOSS = 15  # target = ∂/∂source of loss `code` against other; row weights at slot `inputs`,
+    SOFTMAX_LOSS = 16  # and each row's loss is added to slot `offset`
     DENSE_BACK = 17  # target (inputs) = source (width) @ weightᵀ, then the Finish `code`
     SOFTMAX_BACK = 18  # target = source through the Jacobian of the outputs at other
     CURVES_BACK = 19  # target = source through the slopes of the curves at other

@@ -11,7 +11,7 @@ from neurotab.learners.combining import add_affine
 from neurotab.learners.features.derived import outputs_of
 from neurotab.messages import counted, quoted
 from neurotab.model.model import ROWS
-from neurotab.network.nodes import Array, Sum, Take
+from neurotab.network.nodes import Array, Product, Take
 
 
 def _exposures(problem: Problem) -> Array:
@@ -53,11 +53,9 @@ def times_exposure(fitted: Fitted, rates: Problem, totals: Problem) -> Fitted:
         return fitted
     graph, oof = fitted.graph.copy(), fitted.oof
     factor, shift = rates.spread / totals.spread, rates.centre / totals.spread
-    rate = add_affine(graph, "rate", fitted.graph.outputs[0], factor, shift, "log")
-    exposure = graph.add(
-        "exposure", Take((ROWS,), (totals.layout.exposure,) * graph.widths[rate], activation="log")
-    )
-    graph.outputs = (graph.add("amount", Sum((rate, exposure), activation="exp")),)
+    rate = add_affine(graph, "rate", fitted.graph.outputs[0], factor, shift)
+    exposure = graph.add("exposure", Take((ROWS,), (totals.layout.exposure,) * graph.widths[rate]))
+    graph.outputs = (graph.add("amount", Product((rate, exposure))),)
     oof = oof and OutOfFold(oof.rows, (factor * oof.scores + shift) * _exposures(totals)[oof.rows])
     return replace(fitted, graph=graph, oof=oof)
 

@@ -18,14 +18,15 @@ class Coefficients:
     """link(prediction) = intercept + Σ weight·value, with a value for each of `names`.
 
     "colour=red" is 1 for that level and 0 otherwise; a level with no name is the reference. A gap
-    in a column of numbers counts as the column's median.
+    in a column of numbers counts as the column's median. With an exposure, the prediction is that
+    for one unit of it.
     """
 
     names: tuple[str, ...]
     outputs: tuple[str, ...]  # targets or classes; of two classes, only the second
     weights: Array  # (names, outputs)
     intercept: Array  # (outputs,)
-    link: str  # "logit", "identity" or, for the Poisson loss, "log"
+    link: str  # "logit", "identity" or "log"
 
 
 def coefficients(model: Model) -> Coefficients:
@@ -38,7 +39,8 @@ def coefficients(model: Model) -> Coefficients:
     count = layout.numbers + layout.flags
     plain[: layout.numbers] /= layout.spread[:, None]
     intercept -= layout.centre @ plain[: layout.numbers]
-    names, weights = list(layout.names[:count]), list(plain[:count])
+    inputs = [place for place in range(count) if place != layout.exposure]
+    names, weights = [layout.names[place] for place in inputs], list(plain[inputs])
     for (column, code), slopes in sorted(by_level.items()):
         levels = layout.level_names[column - count]
         if code <= len(levels):
@@ -57,14 +59,19 @@ def _linear_part(model: Model, graph: Graph) -> tuple[str, Graph, Array | float,
     centre, spread = model.outputs.centre, model.outputs.spread
     if centre is None or spread is None:
         return "logit", graph, 1.0, 0.0
-    last = graph.nodes[graph.outputs[0]]
-    if isinstance(last, nodes.Scale) and last.bias is not None:
-        name = last.sources[0]
-        unshifted = np.allclose(centre + spread * last.bias, 0, atol=1e-6 * spread.max())
-        if graph.nodes[name].activation == "exp" and unshifted and spread.all():
-            found = graph.nodes | {name: replace(graph.nodes[name], activation="identity")}
-            return "log", Graph(found).upto([name]), 1.0, np.log(spread * last.weight)
-    return "identity", graph, spread, centre
+    layout, name, factor, shift = model.encoding.layout, graph.outputs[0], spread, centre
+    while (node := graph.nodes[name]).activation == "identity":
+        if isinstance(node, nodes.Scale) and node.bias is not None:
+            factor, shift = factor * node.weight, shift + factor * node.bias
+        elif isinstance(node, nodes.Product) and layout.exposure is not None:
+            factor = factor / layout.spread[layout.exposure]
+        else:
+            break
+        name = node.sources[0]
+    if node.activation == "exp" and factor.all() and (abs(shift) <= 1e-6 * factor).all():
+        found = graph.nodes | {name: replace(node, activation="identity")}
+        return "log", Graph(found).upto([name]), 1.0, np.log(factor)
+    return "identity", graph.upto([name]), factor, shift
 
 
 # From the slopes along a linear node's units, (units, outputs), to those along its sources' units,

@@ -116,6 +116,16 @@ class Sum(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Product(Node):
+    """Two sources multiplied, unit by unit."""
+
+    def width(self, widths: list[int]) -> int:
+        pair = len(widths) == 2 and widths[0] == widths[1]
+        _require(pair, f"it needs two sources of one size, and has the sizes {widths}")
+        return widths[0]
+
+
+@dataclass(frozen=True, eq=False)
 class Concat(Node):
     """The sources side by side."""
 
@@ -274,7 +284,7 @@ class Pooled(Node):
 
 NODE_TYPES = (
     *(Input, Dense, Scale, Sum, Concat, Take, Dropout, OneHot, Lookup, Waves, Ramps),
-    *(Cuts, Levels, Pooled),
+    *(Cuts, Levels, Pooled, Product),
 )
 
 

@@ -54,10 +54,14 @@ def _spread_evenly(node: nodes.Node, sources: list[Array], width: int) -> Array:
     return np.repeat(sources[0], width // len(sources[0]))
 
 
+def _where_alike(node: nodes.Node, sources: list[Array], width: int) -> Array:
+    return np.where(np.ptp(sources, axis=0), MIXED, sources[0])
+
+
 # From the owners of each source's units to those of the node's.
 OWNERS: dict[type[nodes.Node], Callable[[Any, list[Array], int], Array]] = {
     nodes.Dense: lambda node, sources, width: np.full(width, MIXED),
-    nodes.Sum: lambda node, sources, width: np.where(np.ptp(sources, axis=0), MIXED, sources[0]),
+    **dict.fromkeys((nodes.Sum, nodes.Product), _where_alike),
     nodes.Cuts: lambda node, sources, width: np.full(width, JUMP),
     nodes.Levels: lambda node, sources, width: np.where(sources[0] == MIXED, JUMP, sources[0]),
     nodes.Pooled: lambda node, sources, width: np.full(

@@ -72,13 +72,17 @@ def _validation_loss(
 
 
 def _overfits(history: History, descent: Descent) -> bool:
-    """Whether the validation loss has long been above its lowest, while the training loss fell."""
+    """Whether the validation loss has long been above its lowest, while the training loss fell.
+
+    Without noise, large steps alone make the validation loss wander, and it stays the lower one.
+    """
     if not history.validation_loss or not history.best_epoch:
         return False
     best, last = history.epochs.index(history.best_epoch), len(history.epochs) - 1
     if last - best < max(descent.cool_after or 0, best / 2):
         return False
-    return history.training_loss[last] < history.training_loss[best + 1]
+    ceiling = min(history.training_loss[best + 1], max(history.validation_loss[best:]))
+    return history.training_loss[last] < ceiling
 
 
 def _attempt(

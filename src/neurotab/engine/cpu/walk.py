@@ -29,6 +29,8 @@ def _forward(step: Step, slots: Pointer, strip: Strip, weights: Pointer) -> None
         units.fill(step, slots, rows)
     elif op == Op.SCALE:
         units.scale(step, slots, rows, weights)
+    elif op == Op.MULTIPLY:
+        units.multiply(step, slots, rows)
     elif op == Op.ONE_HOT:
         units.one_hot(step, slots, rows)
     elif op == Op.LOOKUP:
@@ -62,8 +64,6 @@ def _any_step(
         layers.dense(step, slots, strip, weights, step.paired != 0)
     elif op == Op.PAIR_UNITS or op == Op.PAIR_ROWS:
         layers.pair_slots(step, slots, rows)
-    elif op == Op.MULTIPLY:
-        units.multiply(step, slots, rows)
     elif op == Op.TRANSPOSE:
         gradients.transpose_deltas(step, slots, rows)
     elif op == Op.LOSS or op == Op.SOFTMAX_LOSS:

@@ -109,6 +109,11 @@ class Backward:
         weight = self.forward.offset(name, "weight")
         self.send(node.sources[0], Op.SCALE, source=delta, weight=weight, width=len(node.weight))
 
+    def _product(self, name: str, node: nodes.Product, delta: Slot) -> None:
+        for origin, partner in zip(node.sources, reversed(node.sources), strict=True):
+            fields: Draft = {"other": self.forward.outputs[partner], "source": delta}
+            self.send(origin, Op.MULTIPLY, width=self.graph.widths[name], **fields)
+
     def _curves(self, name: str, node: nodes.Curves, delta: Slot) -> None:
         numbers, fields = (
             self.forward.outputs[node.sources[0]],
@@ -207,6 +212,7 @@ class Backward:
 TO_SOURCES: dict[type[nodes.Node], Callable[[Backward, str, Any, Slot], None] | None] = {
     nodes.Dense: Backward._dense,
     nodes.Scale: Backward._scale,
+    nodes.Product: Backward._product,
     **dict.fromkeys((nodes.Waves, nodes.Ramps), Backward._curves),
     nodes.Dropout: Backward._dropout,
     **dict.fromkeys(COPIES, Backward._copied),

@@ -123,6 +123,10 @@ class Forward:
         source = self.outputs[node.sources[0]]
         return self.result(Op.SCALE, width, source=source, **self._weights(name))
 
+    def _product(self, name: str, node: nodes.Product, width: int) -> Slot:
+        left, right = (self.outputs[source] for source in node.sources)
+        return self.result(Op.MULTIPLY, width, source=left, other=right)
+
     def _dropout(self, name: str, node: nodes.Dropout, width: int) -> Slot:
         (origin,), number = node.sources, len(self.masks)
         source, (finish, slopes) = self.outputs[origin], self.slopes.get(origin, (None, None))
@@ -227,6 +231,7 @@ NETS: dict[type[nodes.Node], Callable[[Forward, str, Any, int], Slot]] = {
     nodes.Input: lambda forward, name, node, width: forward.gather(width),
     nodes.Dense: Forward._dense,
     nodes.Scale: Forward._scale,
+    nodes.Product: Forward._product,
     nodes.Dropout: Forward._dropout,
     nodes.OneHot: Forward._one_hot,
     nodes.Lookup: Forward._lookup,

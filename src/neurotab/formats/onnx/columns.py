@@ -70,7 +70,13 @@ def _as_read(column: Column, values: Value) -> Value:
 
 def _scaled(numbers: Value, layout: Layout) -> Value:
     held = np.clip((numbers - layout.centre) / layout.spread, -CLIP, CLIP)
-    return np.where(np.isnan(numbers), 0, held)
+    if layout.exposure is None:
+        return np.where(np.isnan(numbers), 0, held)
+    # ONNX cannot refuse a row, so an exposure that is no amount gives NaN.
+    exposure = np.arange(layout.numbers) == layout.exposure
+    lowest, highest = np.where(exposure, [[0], [1e300]], [[-np.inf], [np.inf]])
+    valid = (numbers >= lowest) & (numbers <= highest)
+    return np.where(valid, held, np.where(exposure, np.nan, 0))
 
 
 def _part(column: Column, part: str, values: Value) -> Value:

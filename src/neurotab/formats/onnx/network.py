@@ -84,6 +84,7 @@ NET_INPUTS: dict[type[nodes.Node], Callable[..., Value]] = {
     nodes.Dense: _dense,
     nodes.Scale: _scale,
     nodes.Sum: _sum,
+    nodes.Product: lambda node, left, right: left * right,
     nodes.Concat: lambda node, *sources: np.concatenate(sources, axis=1),
     nodes.Take: lambda node, x: x[:, node.columns],
     nodes.Dropout: lambda node, x: x,
