@@ -56,7 +56,7 @@ def value_slopes(model: Model, scores: Array) -> Array:
     """∂prediction/∂score of a regression, (n, outputs): zero where it is held at its floor."""
     outputs = model.outputs
     assert outputs.floor is not None and outputs.spread is not None
-    return np.where(outputs.values(scores) > outputs.floor, outputs.spread, 0.0)
+    return np.where(outputs.centre + outputs.spread * scores >= outputs.floor, outputs.spread, 0.0)
 
 
 def _answer_slopes(model: Model, scores: Array, output: int) -> Array:

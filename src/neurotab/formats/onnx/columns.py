@@ -74,9 +74,8 @@ def _scaled(numbers: Value, layout: Layout) -> Value:
         return np.where(np.isnan(numbers), 0, held)
     # ONNX cannot refuse a row, so an exposure that is no amount gives NaN.
     exposure = np.arange(layout.numbers) == layout.exposure
-    lowest, highest = np.where(exposure, [[0], [1e300]], [[-np.inf], [np.inf]])
-    valid = (numbers >= lowest) & (numbers <= highest)
-    return np.where(valid, held, np.where(exposure, np.nan, 0))
+    held = np.where(numbers == np.where(exposure, np.inf, np.nan), np.nan, held)
+    return np.where(numbers >= np.where(exposure, 0, -np.inf), held, np.where(exposure, np.nan, 0))
 
 
 def _part(column: Column, part: str, values: Value) -> Value:
