@@ -3,7 +3,7 @@
 python -m benchmarks.field FOLDER [--models fast,default] [--seeds 3]
 
 LightGBM always runs, as the clock. CatBoost is slow, so its errors are taken from the folder's
-peers.json, {table: {peer: {"error": ...}}}, if there is one.
+peers.json, {table: {peer: {"error": ...}}}, if there is one and the split is the usual one.
 """
 
 import argparse
@@ -28,7 +28,7 @@ CLOCK = "lightgbm_bagged"
 
 def run(options: argparse.Namespace, table: dict, models: list[str]) -> list[dict]:
     warnings.simplefilter("ignore")
-    split, records = load_split(options.folder, table), []
+    split, records = load_split(options.folder, table, options.split), []
     compile_for("float32")  # loading compiled code is not timed
     for name in models:
         for seed in range(1 if name in PEERS else options.seeds):
@@ -72,12 +72,13 @@ def main() -> None:
     parser.add_argument("--models", default="fast,default")
     parser.add_argument("--seeds", type=int, default=3, help="of neurotab; a peer runs once")
     parser.add_argument("--only", help="names of tables or groups, with commas between")
+    parser.add_argument("--split", type=int, default=0, help="another draw of the test rows")
     parser.add_argument("--shuffle-labels", action="store_true")
     parser.add_argument("--jobs", type=int, default=1, help="processes, each using one core")
     parser.add_argument("--save", type=Path, help="a CSV file for every fit's figures")
     options = parser.parse_args()
     file, only = options.folder / "peers.json", set((options.only or "").split(","))
-    known = json.loads(file.read_text()) if file.exists() else {}
+    known = json.loads(file.read_text()) if file.exists() and not options.split else {}
     models = [*([CLOCK] if known else PEERS), *options.models.split(",")]
     chosen = [
         t for t in tables(options.folder) if not options.only or only & {t["name"], t["group"]}

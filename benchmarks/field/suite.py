@@ -23,10 +23,10 @@ class FieldSplit(Split):
     time: str | None  # neurotab is told, as `time=`
 
 
-def load_split(folder: Path, table: dict[str, Any]) -> FieldSplit:
+def load_split(folder: Path, table: dict[str, Any], seed: int = 0) -> FieldSplit:
     """A third at random for testing or, of a time table, the latest rows."""
     frame, target = pd.read_parquet(folder / f"{table['name']}.parquet"), table["target"]
-    frame = frame.iloc[np.random.default_rng(0).permutation(len(frame))]
+    frame = frame.iloc[np.random.default_rng(seed).permutation(len(frame))]
     if column := table.get("time"):
         tested = (frame[column] >= pd.Timestamp(table["test_from"])).to_numpy()
     else:

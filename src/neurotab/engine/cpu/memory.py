@@ -54,6 +54,18 @@ def indices(_: Any) -> Any:
     return types.CPointer(types.int64)(), lambda c, b, s, a: cgutils.alloca_once(b, *room)
 
 
+@instruction
+def on_stack(_: Any, value: Any) -> Any:
+    """A pointer to a copy. Passing a large tuple itself, from many places, is slow to compile."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once_value(
+            builder, context.get_value_as_data(builder, value, args[0])
+        )
+
+    return types.CPointer(value)(value), generate
+
+
 def _address(builder: Any, vector: Vector, args: Any) -> Any:
     return builder.bitcast(builder.gep(args[0], [args[1]], inbounds=True), vector.llvm.as_pointer())
 

@@ -8,6 +8,7 @@ from neurotab.engine.cpu.memory import (
     indices,
     load,
     load_some,
+    on_stack,
     registers,
     store,
     store_some,
@@ -48,11 +49,9 @@ def just(start: int, pointer: Pointer) -> Extras:
 
 
 @inlined
-def _column(
-    tile: tuple[int, int, bool], a: Left, b: Strided, c: Strided, sizes: Sizes, extras: Extras
-) -> None:
+def _column(tile: tuple[int, int, bool], operands: Pointer) -> None:
     """A column of whole tiles of C. `tile` is constant, so a tile's sums stay in registers."""
-    (height, vectors, paired), (rows, columns, depth) = tile, sizes
+    (height, vectors, paired), (a, b, c, (rows, columns, depth), extras) = tile, operands[0]
     start, bias, finish, slopes, queue = extras
     size, last, sums = lanes(bias), vectors - 1, registers(bias)
     for top in range(0, rows, height):
@@ -94,24 +93,23 @@ def _columns(vectors: int, paired: bool) -> Callable[..., None]:
     """Columns of this many vectors, with tiles of each height that fits in the registers."""
     tallest = min(TALLEST, SUMS // vectors)
 
-    def column(height: int, a: Left, b: Strided, c: Strided, sizes: Sizes, extras: Extras) -> None:
-        rest = (a, b, c, sizes, extras)
+    def column(height: int, operands: Pointer) -> None:
         if height == 1:
-            _column((1, vectors, paired), *rest)
+            _column((1, vectors, paired), operands)
         elif height == 2:
-            _column((2, vectors, paired), *rest)
+            _column((2, vectors, paired), operands)
         elif height == 3:
-            _column((3, vectors, paired), *rest)
+            _column((3, vectors, paired), operands)
         elif height == 4 or tallest == 4:
-            _column((4, vectors, paired), *rest)
+            _column((4, vectors, paired), operands)
         elif height == 5 or tallest == 5:
-            _column((5, vectors, paired), *rest)
+            _column((5, vectors, paired), operands)
         elif height == 6 or tallest == 6:
-            _column((6, vectors, paired), *rest)
+            _column((6, vectors, paired), operands)
         elif height == 7:
-            _column((7, vectors, paired), *rest)
+            _column((7, vectors, paired), operands)
         else:
-            _column((8, vectors, paired), *rest)
+            _column((8, vectors, paired), operands)
 
     return kernel(column)
 
@@ -154,15 +152,15 @@ def _product(paired: bool) -> Callable[..., None]:
                     right, at = (b[0] + (k * b[1] + j), b[1]), top * c[1] + j
                     own = Extras(start, extras.bias + top, finish, extras.slopes + at, extras.queue)
                     part = (count, wide, min(DEPTH, depth - k))
-                    arguments = (height, left, right, (c[0] + at, c[1]), part, own)
+                    operands = on_stack((left, right, (c[0] + at, c[1]), part, own))
                     if wide > 3 * size:
-                        four(*arguments)
+                        four(height, operands)
                     elif wide > 2 * size:
-                        three(*arguments)
+                        three(height, operands)
                     elif wide > size:
-                        two(*arguments)
+                        two(height, operands)
                     else:
-                        one(*arguments)
+                        one(height, operands)
                     height, top, count = height - 1, top + count, rows - top - count
 
     return kernel(product)
