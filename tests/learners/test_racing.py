@@ -18,8 +18,15 @@ def test_a_race_drops_only_what_is_far_behind(kind, y):
     assert ridge["weight"] == 0 and ridge["loss"] != whole.leaderboard_[0]["loss"]  # of one fold
     assert [line["loss"] for line in others] == [line["loss"] for line in whole.leaderboard_[1:]]
     assert not np.isnan(raced.oof_predictions_).any()
-    threaded = kind(Stacking(MODELS, race=True), n_jobs=3).fit(X, y)
-    np.testing.assert_array_equal(threaded.model_.scores(NEW), raced.model_.scores(NEW))
+
+
+@pytest.mark.parametrize(("kind", "y"), [(TableRegressor, Y), (TableClassifier, Y > 1)])
+@pytest.mark.parametrize("refit", [0, 1, 2])
+def test_refits_that_start_early_on_more_cores_change_nothing(kind, y, refit):
+    stack = Stacking(MODELS, race=True, refit=refit)
+    alone, threaded = (kind(stack, n_jobs=cores).fit(X, y) for cores in (1, 3))
+    np.testing.assert_array_equal(threaded.model_.scores(NEW), alone.model_.scores(NEW))
+    assert [own.path for own in threaded.members_] == [own.path for own in alone.members_]
 
 
 def test_refits_get_half_the_weight_and_leave_the_held_out_scores_alone():

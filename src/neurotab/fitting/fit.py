@@ -92,7 +92,7 @@ def fit_model(
             on_progress(min(1, max(done / expected, (time.time() - began) / limit)))
 
         scheduler = Scheduler(threads, report, cluster, kept or None)
-        scope = Scope(seed, deadline=began + TRAINING_TIME * limit, split_seed=seed)
+        scope = Scope(seed, deadline=began + TRAINING_TIME * limit, split_seed=seed, cores=threads)
         if crosses:
             spare = SEARCH_TIME * (scope.deadline - time.time())
             search = replace(scope.child("crosses"), deadline=time.time() + spare)

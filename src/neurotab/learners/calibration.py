@@ -43,3 +43,8 @@ def _scaled(fitted: Fitted, factor: float) -> Fitted:
     graph.outputs = (graph.add("calibrated", Sum(fitted.graph.outputs, (factor,))),)
     validation = fitted.oof and OutOfFold(fitted.oof.rows, fitted.oof.scores * factor)
     return replace(fitted, graph=graph, oof=validation, refit=refit)
+
+
+def comparable(fitted: Fitted, problem: Problem) -> Fitted:
+    """A classifier is calibrated, or an overconfident one would be passed over."""
+    return fitted if problem.objective.kind == "regression" else calibrated(fitted, problem)

@@ -30,6 +30,7 @@ class Scope:
     deadline: float = math.inf
     family: str | None = None  # jobs of one family share the time that is left
     split_seed: int = 0  # the same for a stack's members, so that their folds match
+    cores: int = 1  # that may decide when a job runs, and never what is fitted
 
     def child(self, name: str, same_splits: bool = False) -> "Scope":
         digest = hashlib.sha256(f"{self.seed}/{name}".encode()).digest()

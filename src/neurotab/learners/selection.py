@@ -24,9 +24,10 @@ def in_common(parts: Iterable[OutOfFold]) -> tuple[Array, list[Array]]:
     return common, [part.scores[np.searchsorted(part.rows, common)] for part in parts]
 
 
-def far_behind(problem: Problem, rows: Array, scores: list[Array], rounds: int) -> list[bool]:
+def far_behind(
+    problem: Problem, rows: Array, scores: list[Array], weights: list[float]
+) -> list[bool]:
     """For each model, whether it is surely worse than the best, and of little use beside it."""
-    weights = select(problem, rows, scores, rounds, [False] * len(scores))
     leader = scores[int(np.argmin([problem.loss(rows, part) for part in scores]))]
     return [
         weight < LEAST_WEIGHT and _surely_better(problem, rows, leader, part)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -14,17 +13,17 @@ from neurotab.data.problem import Problem
 from neurotab.errors import NeurotabError
 from neurotab.learners.bagging import Bagging, refit_all
 from neurotab.learners.base import Fitted, Fitting, Learner, OutOfFold, require_learner
-from neurotab.learners.calibration import calibrated
+from neurotab.learners.calibration import comparable
 from neurotab.learners.combining import Average, side_by_side
-from neurotab.learners.jobs import Asks, Scope, by_name
+from neurotab.learners.jobs import Scope
 from neurotab.learners.linear import Ridge
-from neurotab.learners.selection import far_behind, in_common, select
+from neurotab.learners.racing import Race
+from neurotab.learners.selection import in_common, select
 from neurotab.model.model import ROWS
 from neurotab.network.activations import Activation, activate
 from neurotab.network.graph import Graph
 from neurotab.network.nodes import Array, Concat
 
-FIRST_MEMBER = "member1"
 COMBINER_TIME = 0.15  # the share of a time limit kept for a combiner that must be trained
 
 
@@ -107,15 +106,17 @@ class Stacking(Learner):
             and np.isinf(scope.deadline)
             and problem.policy.times is None
         )
-        members, dropped = yield from _trained(problem, waiting, self.rounds if racing else 0)
-        joined = {name: bags[name].joined(problem, own) for name, own in members.items()}
+        shuffled = problem.policy.times is None and problem.policy.validation is None
+        race = Race(problem, rows, scope, self.refit if shuffled else 0)
+        yield from race.folds(waiting, self.rounds if racing else 0)
+        joined = {name: bags[name].joined(problem, own) for name, own in race.members.items()}
         models = {name: fitted for name, fitted in joined.items() if fitted}
         whole = {name: fitted for name, fitted in models.items() if fitted.complete and fitted.oof}
         if not whole:  # out of time, or too few rows to hold any out
             first = dict(list(models.items())[:1])
             return _stack(partial(_weighted, problem, [1]), first) if first else None
 
-        models = {name: _comparable(fitted, problem) for name, fitted in whole.items()}
+        models = {name: comparable(fitted, problem) for name, fitted in whole.items()}
         common, scores = in_common(fitted.oof for fitted in models.values() if fitted.oof)
         if not len(common):
             raise NeurotabError("No row was held out by every model: use larger bags.")
@@ -127,56 +128,21 @@ class Stacking(Learner):
         laws = [isinstance(bags[name].networks()[0], Ridge) for name in models]
         weights = dict(zip(models, select(problem, common, scores, self.rounds, laws), strict=True))
         chosen = [name for name in models if weights[name]]
-        if self.refit and problem.policy.times is None and problem.policy.validation is None:
-            refits = {
-                name: _refits(members[name], self.refit, problem, rows, scope.child(name))
-                for name in chosen
-            }
-            for name, own in (yield from by_name(refits)).items():
-                if larger := bags[name].joined(problem, members[name], own):
-                    models[name] = _comparable(larger, problem)
+        yield from race.refitting(chosen)
+        for name in chosen:
+            own = race.members[name], race.refits[name]
+            if race.refits[name] and (larger := bags[name].joined(problem, *own)):
+                models[name] = comparable(larger, problem)
         join = partial(_weighted, problem, [weights[name] for name in chosen])
         stack = _stack(join, {name: models[name] for name in chosen})
         blend = np.sum([w * part for w, part in zip(weights.values(), scores, strict=True)], axis=0)
-        judged = models | dropped
+        judged = models | race.dropped
         board = [
             judged[name].entry(name, problem, weights.get(name, 0))
             for name in bags
             if name in judged
         ]
         return replace(stack, oof=OutOfFold(common, blend), board=board)
-
-
-def _trained(
-    problem: Problem, waiting: dict[str, dict[str, Fitting]], rounds: int
-) -> Asks[tuple[dict[str, dict[str, Fitted | None]], dict[str, Fitted]]]:
-    """Each model's members, and the first member of each that lost a race of these `rounds`."""
-    members, dropped = {name: dict[str, Fitted | None]() for name in waiting}, {}
-    if rounds and len(waiting) > 1:
-        firsts = yield from by_name({name: own.pop(FIRST_MEMBER) for name, own in waiting.items()})
-        members = {name: {FIRST_MEMBER: fitted} for name, fitted in firsts.items()}
-        racers = {
-            name: _comparable(own, problem) for name, own in firsts.items() if own and own.oof
-        }
-        if len(racers) > 1:
-            common, scores = in_common(own.oof for own in racers.values() if own.oof)
-            behind = far_behind(problem, common, scores, rounds) if len(common) else ()
-            dropped = dict(compress(racers.items(), behind))
-    rest = {name: by_name(own) for name, own in waiting.items() if name not in dropped}
-    return {name: members[name] | own for name, own in (yield from by_name(rest)).items()}, dropped
-
-
-def _comparable(fitted: Fitted, problem: Problem) -> Fitted:
-    """Calibrated, or an overconfident classifier would be passed over."""
-    return fitted if problem.objective.kind == "regression" else calibrated(fitted, problem)
-
-
-def _refits(
-    members: dict[str, Fitted | None], count: int, problem: Problem, rows: Array, scope: Scope
-) -> Asks[dict[str, Fitted]]:
-    first = {f"refit{i}": own for i, own in enumerate(members.values(), 1) if own and i <= count}
-    again = yield from refit_all(first, problem, rows, replace(scope, family="refits"))
-    return {name: own for name, own in again.items() if own is not first[name]}
 
 
 def _with_combiner(
