@@ -63,7 +63,7 @@ DEFAULT: dict[str, Recipe] = {
 LONG: Recipe = NET | {"hidden": (64, 64, 64), "epochs": 64, "min_steps": 900, "cool_after": 6}
 FAST: dict[str, Recipe] = {
     "trees": TREES | {"learning_rate": 0.2, "patience": 12, "rounds": 300, "subsample": 0.5},
-    "ramps": DEFAULT["ramps"] | {"ramps": 16, "epochs": 16, "min_steps": 200, "cool_after": 2},
+    "ramps": DEFAULT["ramps"] | {"ramps": 16, "epochs": 16, "min_steps": 150, "cool_after": 2},
     **RIDGES,
 }
 BEST: dict[str, Recipe] = DEFAULT | {
