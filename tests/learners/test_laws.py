@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, RidgeCV
 
 from neurotab import Net, Ridge, TableClassifier, TableRegressor
@@ -95,3 +96,13 @@ def test_a_season_that_has_repeated_is_forecast(random):
     assert (
         TableRegressor(time="day").fit(frame[:5800], y[:5800]).score(frame[5800:], y[5800:]) > 0.7
     )
+
+
+@pytest.mark.parametrize("share", [0.5, 0.05])
+def test_a_ridge_for_two_classes_is_the_linear_discriminant(share):
+    random = np.random.default_rng(0)
+    y = random.random(5000) < share
+    x = random.normal(size=(5000, 3)) + np.outer(y, [1.5, -1, 0])
+    model = TableClassifier(Ridge()).fit(x, y)
+    oracle = LinearDiscriminantAnalysis().fit(x, y)
+    assert np.abs(model.predict_proba(x) - oracle.predict_proba(x)).mean() < 0.005

@@ -86,11 +86,10 @@ class RidgeJob(Job):
 
         if objective.kind != "regression":  # the log-odds of two normal classes
             scale = 1 / np.maximum(np.average(residuals**2, axis=0, weights=weights), 1e-3)
-            mean = np.average(y, axis=0, weights=weights)
-            slopes, intercept = (
-                slopes * scale,
-                (intercept - mean) * scale + problem.constant_scores(rows),
-            )
+            # They are the prior's halfway between the mean fit within a class and outside it.
+            means = [weights @ (s * (y - residuals)) / (weights @ s + 1e-300) for s in (y, 1 - y)]
+            slopes, intercept = slopes * scale, (intercept - sum(means) / 2) * scale
+            intercept += problem.constant_scores(rows)
         elif log:  # from the median to the mean, or to whatever the loss asks for
             intercept = intercept + np.log(objective.typical(np.exp(residuals), weights))
         else:
