@@ -106,3 +106,14 @@ def test_a_ridge_for_two_classes_is_the_linear_discriminant(share):
     model = TableClassifier(Ridge()).fit(x, y)
     oracle = LinearDiscriminantAnalysis().fit(x, y)
     assert np.abs(model.predict_proba(x) - oracle.predict_proba(x)).mean() < 0.005
+
+
+@pytest.mark.parametrize("monotone", [None, {"twin": 1}])
+def test_columns_that_nearly_repeat_each_other_may_disagree_later(monotone, random):
+    x, wobble = random.uniform(0, 10, 1000), random.uniform(-1, 1, 1000)
+    frame = pd.DataFrame({"x": x, "twin": x + wobble / 100})
+    model = TableRegressor(Ridge(), monotone=monotone).fit(frame, 3 * x + wobble + 10)
+    assert_allclose(model.predict(frame), 3 * x + wobble + 10, atol=0.02)
+    later = pd.DataFrame({"x": [15, 7, 6], "twin": [15, np.nan, 7]})
+    assert_allclose(model.predict(later)[0], 55, atol=0.1)
+    assert_allclose(model.predict(later)[1:], [31, 29], atol=5)

@@ -1,21 +1,29 @@
 """Ridge regression, with the penalty that leave-one-out validation chooses."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import nnls
 
 from neurotab.network.nodes import Array
 
+COLLINEAR = 0.05  # the variance of a combination of standardised columns, below which it is so
 JUDGED_ROWS = 2_000  # on which the penalty is chosen
 PENALTIES = np.geomspace(1e-9, 100, 34)  # for each row, on standardised columns
 
 
-def least_squares(
-    x: Array, y: Array, weights: Array, directions: Array
-) -> tuple[Array, Array, Array, Array]:
-    """Slopes (columns, outputs), the intercept, each column's largest |t|, and the residuals.
+class Line(NamedTuple):
+    slopes: Array  # (columns, outputs)
+    # Their part along combinations of columns that hardly vary. It relies on large slopes that
+    # cancel, and gives a wild answer to a row in which those columns disagree.
+    fragile: Array
+    intercept: Array
+    t: Array  # each column's largest |t|
+    residuals: Array
 
-    A slope has the sign of its column's direction, unless that is 0.
-    """
+
+def least_squares(x: Array, y: Array, weights: Array, directions: Array) -> Line:
+    """A slope has the sign of its column's direction, unless that is 0, and so has each part."""
     weights, count = weights / weights.mean(), len(x)
     centre, mean = weights @ x / count, weights @ y / count
     root = np.sqrt(weights)[:, None]
@@ -42,8 +50,11 @@ def least_squares(
     slopes = _with_directions(slopes, v, e, count * PENALTIES[best], directions)
     variances = np.outer(v**2 @ gain**2, errors[best]) + 1e-300
     t = (np.abs(slopes) / np.sqrt(variances)).max(axis=1)
+    narrow, held = v[:, e < COLLINEAR * count], directions != 0
+    fragile = narrow @ (narrow.T @ slopes)
+    fragile[held] = fragile[held].clip(slopes[held].clip(max=0), slopes[held].clip(min=0))
     residuals, slopes = (y - x @ slopes) / root, slopes * per_unit[:, None]
-    return slopes, mean - centre @ slopes, t, residuals
+    return Line(slopes, fragile * per_unit[:, None], mean - centre @ slopes, t, residuals)
 
 
 def _with_directions(slopes: Array, v: Array, e: Array, penalty: float, directions: Array) -> Array:

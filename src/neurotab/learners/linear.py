@@ -31,6 +31,7 @@ MOST_DIMENSIONS = 600  # the lesser of rows and columns; past it, the columns ar
 HUBER_FITS = 4
 CERTAIN = 5.0  # the t statistic from which a coefficient is followed beyond the training range
 FAR_RANGES = 10.0  # for this many times its length
+FRAGILE_RANGES = 0.25  # and the part of the fit that rests on collinear columns, for this many
 
 
 @dataclass(repr=False, eq=False)
@@ -82,14 +83,14 @@ class RidgeJob(Job):
                 else weights
             )
             fit = least_squares(x.astype(float), np.log(y) if log else y, own, directions)
-        slopes, intercept, t, residuals = fit
+        slopes, fragile, intercept, t, residuals = fit
 
         if objective.kind != "regression":  # the log-odds of two normal classes
             scale = 1 / np.maximum(np.average(residuals**2, axis=0, weights=weights), 1e-3)
             # They are the prior's halfway between the mean fit within a class and outside it.
             means = [weights @ (s * (y - residuals)) / (weights @ s + 1e-300) for s in (y, 1 - y)]
-            slopes, intercept = slopes * scale, (intercept - sum(means) / 2) * scale
-            intercept += problem.constant_scores(rows)
+            slopes, fragile = slopes * scale, fragile * scale
+            intercept = (intercept - sum(means) / 2) * scale + problem.constant_scores(rows)
         elif log:  # from the median to the mean, or to whatever the loss asks for
             intercept = intercept + np.log(objective.typical(np.exp(residuals), weights))
         else:
@@ -100,7 +101,7 @@ class RidgeJob(Job):
         own = np.arange(len(t)) < graph.widths.get("numbers", 0)
         margin = np.ptp(x, axis=0) * np.where(t > CERTAIN, FAR_RANGES, 0.5) * own
         name = _add_held(graph, "columns", x.min(axis=0) - margin, x.max(axis=0) + margin)
-        name = graph.add("output", nodes.Dense((name,), slopes, intercept))
+        name = _add_line(graph, name, x, slopes, fragile, intercept)
         if log:  # or a far-out value would give an astronomical answer
             low, high = np.log(y.min(axis=0)), np.log(y.max(axis=0))
             name = _add_held(graph, name, 2 * low - high, 2 * high - low, "exp")
@@ -124,8 +125,22 @@ def _huber_weights(
     for step in range(HUBER_FITS):
         own = weights * huber.derivatives(y - residuals, y, slice(None))[1].min(axis=1)
         if step < HUBER_FITS - 1:
-            residuals = least_squares(x.astype(float), y, own, directions)[3]
+            residuals = least_squares(x.astype(float), y, own, directions).residuals
     return own  # type: ignore[no-any-return]
+
+
+def _add_line(
+    graph: Graph, source: str, x: Array, slopes: Array, fragile: Array, intercept: Array
+) -> str:
+    """What the `fragile` slopes add stays near its range on the training rows `x`."""
+    if not fragile.any():
+        return graph.add("output", nodes.Dense((source,), slopes, intercept))
+    steady = graph.add("steady", nodes.Dense((source,), slopes - fragile, intercept))
+    name = graph.add("fragile", nodes.Dense((source,), fragile))
+    added = np.einsum("rc,ck->rk", x, fragile)
+    margin = FRAGILE_RANGES * np.ptp(added, axis=0)
+    name = _add_held(graph, name, added.min(axis=0) - margin, added.max(axis=0) + margin)
+    return graph.add("output", nodes.Sum((steady, name)))
 
 
 def _add_held(
