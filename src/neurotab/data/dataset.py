@@ -90,10 +90,8 @@ class Dataset:
 
     def _encoded(self, encoding: Encoding, dtype: str, threads: int) -> Array:
         count, width = row_count(self.table), encoding.layout.width
-        rows, size = (
-            np.empty((count, width), dtype),
-            min(-(-count // threads), CHUNK_VALUES // width + 1),
-        )
+        rows = np.empty((count, width), dtype)
+        size = min(-(-count // threads), CHUNK_VALUES // width + 1)
 
         def encode(first: int, chunk: Table) -> None:
             rows[first : first + size] = encoding.encode_chunk(chunk, dtype, Batch())

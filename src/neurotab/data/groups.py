@@ -86,9 +86,7 @@ def _hashes(rows: Matrix) -> Array:
     if is_sparse(rows):
         return rows @ random.random(rows.shape[1])  # type: ignore[no-any-return]
     words = rows.view(np.uint32)
-    factors = random.integers(2**63, size=words.shape[1], dtype=np.uint64) * np.uint64(
-        2
-    ) + np.uint64(1)
+    factors = 2 * random.integers(2**63, size=words.shape[1], dtype=np.uint64) + 1
     chunks = chunk_slices(len(rows), HASHED_VALUES // words.shape[1] + 1)
     return np.concatenate([words[chunk] @ factors for chunk in chunks])
 

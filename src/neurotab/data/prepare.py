@@ -55,10 +55,8 @@ def prepare(
     data = data if len(kept) == count else data.only(kept)
     if data.sample_weight is not None:
         weights = weights / weights.mean()
-    encoding, objective = (
-        data.encoding(options, threads),
-        objective_for(options.loss, target.kind, target.width),
-    )
+    encoding = data.encoding(options, threads)
+    objective = objective_for(options.loss, target.kind, target.width)
     encoding = without_false_seasons(encoding, *data.sample(), target)
     outputs = _outputs(target, objective, options, truth, weights)
     encoding = with_constraints(encoding, data, options, outputs)

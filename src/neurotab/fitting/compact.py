@@ -58,11 +58,9 @@ def compact_model(model: Model, X: Any, hidden: Any, threads: int) -> Model:
     """With the seed that the model was fitted with."""
     seed = own if isinstance(own := model.settings.get("random_state"), int) else 0
     seed %= 2**32
-    began, student, random = (
-        time.time(),
-        replace(STUDENT, hidden=hidden).settled(),
-        np.random.default_rng(seed),
-    )
+    began = time.time()
+    student = replace(STUDENT, hidden=hidden).settled()
+    random = np.random.default_rng(seed)
     table = as_table(X)
     if (count := row_count(table)) < FEWEST_GIVEN:
         raise NeurotabError(
@@ -76,9 +74,8 @@ def compact_model(model: Model, X: Any, hidden: Any, threads: int) -> Model:
 
     scheduler, scope, everyone = Scheduler(threads), Scope(seed), np.arange(len(origins))
     rates = as_rates(problem)
-    if (
-        model.summary.crosses
-    ):  # a network finds smooth joint effects by itself, but not those of cells
+    # A network finds smooth joint effects by itself, but not those of cells.
+    if model.summary.crosses:
         search = with_crosses(rates, everyone[:SEARCH_ROWS], scope.child("crosses"), threads)
         rates = replace(scheduler.complete(search), formulas=())
     fitted = scheduler.complete(student.fitting(rates, everyone, None, scope))
@@ -127,18 +124,14 @@ def _imitation(
     objective: Objective = Squared(width=scores.shape[1])
     if model.objective.link == "log":
         objective, scores = Poisson(width=scores.shape[1]), scores.clip(0)
-    elif (
-        model.target.kind != "regression"
-    ):  # a logit's error counts most where the class is in doubt
+    elif model.target.kind != "regression":
+        # A logit's error counts most where the class is in doubt.
         scores -= scores.mean(axis=1, keepdims=True) * (model.target.kind == "multiclass")
         shares = model.outputs.probabilities(scores)
         weights = (shares * (1 - shares)).sum(axis=1) + LEAST_DOUBT
     centre, spread = objective.target_scale(scores, weights)
-    layout = (
-        model.encoding.layout
-        if model.encoding.layout.width
-        else replace(model.encoding.layout, flags=1)
-    )
+    layout = model.encoding.layout
+    layout = layout if layout.width else replace(layout, flags=1)
     centre, unit = centre * (layout.exposure is None), np.where(spread > 0, spread, 1)
     targets, policy = (scores - centre) / unit, SplitPolicy(scores[:, 0], origins)
     parts = RowStore(rows), layout, objective, targets, weights / weights.mean(), policy

@@ -20,10 +20,8 @@ def with_residuals(
 ) -> Outputs:
     """`zeros` marks targets of `oof`. `ratios` are errors over noise, at its `measured` rows."""
     weights, width = prepared.problem.weights[oof.rows], ratios.shape[1]
-    count, some = (
-        min(KNOTS, max(1, ALL_KNOTS // width)),
-        slice(0, None, len(zeros) // COUNTED_ROWS + 1),
-    )
+    count = min(KNOTS, max(1, ALL_KNOTS // width))
+    some = slice(0, None, len(zeros) // COUNTED_ROWS + 1)
     knots, zero_shares = np.empty((2, count, width))
     residuals = np.empty((LEVELS, count, width))
     for k, (scores, zero) in enumerate(zip(oof.scores.T, zeros.T, strict=True)):

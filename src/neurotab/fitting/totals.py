@@ -34,10 +34,8 @@ def as_rates(problem: Problem) -> Problem:
             f"{counted(int(wrong), 'row')} whose target is not, which no rate can explain."
         )
     exposures = np.maximum(exposures, 1e-12)
-    values, weights = (
-        problem.spread * problem.targets / exposures,
-        problem.weights * exposures[:, 0],
-    )
+    values = problem.spread * problem.targets / exposures
+    weights = problem.weights * exposures[:, 0]
     centre, spread = problem.objective.target_scale(values, weights)
     spread, metric = np.where(spread > 0, spread, 1), problem.metric
     metric = metric and replace(

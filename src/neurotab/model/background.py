@@ -69,10 +69,8 @@ def _texts(codes: Array, count: int, random: np.random.Generator) -> Array:
     repeats = np.unique(before * size + after, return_counts=True)[1]
     rare = np.flatnonzero((repeats < FEWEST_ROWS).repeat(repeats))
     after[rare] = random.permutation(after[rare])
-    chosen, texts = (
-        random.integers(len(codes), size=count),
-        np.zeros((count, codes.shape[1]), np.intp),
-    )
+    chosen = random.integers(len(codes), size=count)
+    texts = np.zeros((count, codes.shape[1]), np.intp)
     texts[:, 0] = codes[chosen, 0]
     for slot in range(1, codes.shape[1] if len(after) else 0):
         low, high = (

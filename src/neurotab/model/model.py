@@ -70,12 +70,10 @@ class Model:
 
     def overview(self) -> list[str]:
         """A few sentences on the columns, their constraints and their crosses."""
-        lines, used, subject, sign = (
-            self.encoding.summary(),
-            self.encoding.used,
-            "The prediction",
-            1,
-        )
+        lines = self.encoding.summary()
+        used = self.encoding.used
+        subject = "The prediction"
+        sign = 1
         if self.target.kind == "binary":
             label = label_of(self.target.classes[self.outputs.positive])
             subject, sign = f"The probability of {quoted(label)}", 2 * self.outputs.positive - 1

@@ -58,10 +58,8 @@ def grid_source(model: Model, table: Any) -> Matrix:
 def effect_on(
     model: Model, rows: Matrix, source: Matrix, position: int, points: int, threads: int = 1
 ) -> Effect:
-    column, places = (
-        model.encoding.columns[position],
-        np.flatnonzero(link.owners(model) == position),
-    )
+    column = model.encoding.columns[position]
+    places = np.flatnonzero(link.owners(model) == position)
     values, settings = _grid(column, link.dense(source[:, places]), points)
     outputs = link.output_names(model)
     # Of two classes, one says it all.

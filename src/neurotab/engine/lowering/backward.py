@@ -115,10 +115,8 @@ class Backward:
             self.send(origin, Op.MULTIPLY, width=self.graph.widths[name], **fields)
 
     def _curves(self, name: str, node: nodes.Curves, delta: Slot) -> None:
-        numbers, fields = (
-            self.forward.outputs[node.sources[0]],
-            self.forward.curve_fields(name, node),
-        )
+        numbers = self.forward.outputs[node.sources[0]]
+        fields = self.forward.curve_fields(name, node)
         self.send(node.sources[0], Op.CURVES_BACK, source=delta, other=numbers, **fields)
 
     def _dropout(self, name: str, node: nodes.Dropout, delta: Slot) -> None:

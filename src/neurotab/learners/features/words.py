@@ -78,10 +78,8 @@ def _vocabulary(problem: Problem) -> _Vocabulary:
     first = layout.first_word
     for column, (slots, size) in enumerate(layout.words):
         words = graph.add(f"words{column}", nodes.Take((ROWS,), tuple(range(first, first + slots))))
-        codes, first = (
-            outputs_of(graph.upto([words]), problem, rows).astype(np.int64),
-            first + slots,
-        )
+        codes = outputs_of(graph.upto([words]), problem, rows).astype(np.int64)
+        first += slots
         own = [_Terms(words, _rarity(_rows_with(codes, size + 1), len(rows)))]
         keys = codes[:, :-1] * (size + 1) + codes[:, 1:]
         keys[(codes[:, :-1] == 0) | (codes[:, 1:] == 0) | (keys >= EXACT_CODES)] = 0

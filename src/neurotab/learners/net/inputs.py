@@ -171,10 +171,8 @@ def _number_embeddings(
         if not (chosen := tuple(np.flatnonzero(telling).tolist())):
             return added
         encoded = graph.add("telling_numbers", nodes.Take((encoded,), chosen))
-        scaled, columns = (
-            graph.add("telling_scaled", nodes.Take((scaled,), chosen)),
-            columns[telling],
-        )
+        scaled = graph.add("telling_scaled", nodes.Take((scaled,), chosen))
+        columns = columns[telling]
     sample = problem.store.matrix[np.ix_(problem.store.sample(fold.sample, KNOT_ROWS), columns)]
     if net.waves:
         added.append(graph.add("waves", _waves(net, scaled, sample.shape[1], random)))

@@ -154,15 +154,11 @@ class _Search:
                 continue
             keys = self._codes[a] * self._sizes[b] + self._codes[b]
             keys, cells, counts = np.unique(keys, return_inverse=True, return_counts=True)
-            cross, place = (
-                crossed(self._known[a], self._known[b], keys[counts > 1]),
-                len(self._known),
-            )
+            cross = crossed(self._known[a], self._known[b], keys[counts > 1])
+            place = len(self._known)
             self._known.append(cross)
-            self._codes[place], self._sizes[place] = (
-                (np.cumsum(counts > 1) * (counts > 1))[cells],
-                cross.size,
-            )
+            self._codes[place] = (np.cumsum(counts > 1) * (counts > 1))[cells]
+            self._sizes[place] = cross.size
             yield cross
             if len(cross.columns) == 2:
                 candidates += self._short_list([(place, third) for third in self._factors])

@@ -80,10 +80,8 @@ def binned(
     graph = graph.copy()
     units = np.column_stack([columns, cuts, np.ones(len(cuts))])
     graph.outputs = (graph.add("bins", nodes.Cuts(("columns",), units, counts)),)
-    predictor, bins = (
-        Predictor(graph, problem.store.dtype),
-        np.empty((len(edges), len(rows)), np.uint8),
-    )
+    predictor = Predictor(graph, problem.store.dtype)
+    bins = np.empty((len(edges), len(rows)), np.uint8)
     size = max(64, CHUNK_VALUES // problem.layout.width // 4)
     for first in range(0, len(rows), size):
         bins[:, first : first + size] = _run(

@@ -38,11 +38,9 @@ class Course:
 
 class TreesJob(Job):
     def run(self, watch: Watch) -> Trained:
-        began, trees, random = (
-            time.perf_counter(),
-            self.learner,
-            np.random.default_rng(self.scope.seed),
-        )
+        began = time.perf_counter()
+        trees = self.learner
+        random = np.random.default_rng(self.scope.seed)
         fold = Fold.of(self.problem, self.rows)
         graph, inputs, directions = tree_inputs(self.problem, fold, trees.screen, trees.crosses)
         problem, unit = self.problem.under(trees.own_loss(), fold.sample)
@@ -68,10 +66,8 @@ class TreesJob(Job):
         targets = np.ascontiguousarray(
             problem.objective.dense(problem.targets[order]).T, np.float32
         )
-        sizes, constant = (
-            np.array([len(own) + 1 for own in usable.values()]),
-            problem.constant_nets(rows),
-        )
+        sizes = np.array([len(own) + 1 for own in usable.values()])
+        constant = problem.constant_nets(rows)
         data = bins, sizes, directions[list(usable)], targets, weights, ends
         course = _boost(trees, problem.objective, data, constant, random, watch)
 

@@ -110,10 +110,8 @@ class Encoder:
 
         first = layout.first_word
         for k, vocabulary in self._vocabularies.items():
-            text, slots = (
-                self._used[k].unmarked(as_text(table.column(places[k]))),
-                self._used[k].slots,
-            )
+            text = self._used[k].unmarked(as_text(table.column(places[k])))
+            slots = self._used[k].slots
             codes = word_codes(texts := list(map(words_of, text.labels)), vocabulary, slots)
             if not self._used[k].gaps:
                 blank = [not words for words in texts]
@@ -151,9 +149,8 @@ class Encoder:
         with np.errstate(over="ignore"):
             scaled = strip - centre
             scaled /= spread
-        if (
-            odd > strip.size / 16 or strip.size < 4096
-        ):  # then gaps, as a rule, and a mask is quicker than positions
+        if odd > strip.size / 16 or strip.size < 4096:
+            # Then they are gaps, as a rule, and a mask is quicker than positions.
             scaled[is_gap := np.isnan(strip)] = 0.0
             usual |= is_gap & ~self._gapless
             if np.count_nonzero(usual) == usual.size:

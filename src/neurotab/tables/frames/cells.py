@@ -246,9 +246,8 @@ def from_column(values: Any) -> Cells:
     """A column from any library, or a sequence."""
     if isinstance(values, list | tuple):
         if len(values) > _SHORT and type(values[0]) in (int, float, bool, str):
-            with suppress(
-                TypeError, ValueError, OverflowError
-            ):  # Polars is the quickest, if all are alike
+            # Polars is the quickest, if all are alike.
+            with suppress(TypeError, ValueError, OverflowError):
                 return from_polars(pl.Series(values))
         return from_objects(values)
     if isinstance(values, pl.Series):

@@ -68,10 +68,8 @@ def curves_back(step: Step, slots: Pointer, rows: int, weights: Pointer) -> None
     functions, waves = step.inputs, step.code
     for number in range(step.width):
         for lane in range(0, rows, lanes(slots)):
-            x, delta = (
-                load(numbers, number * STRIP + lane),
-                _four(deltas, 4 * number * STRIP + lane),
-            )
+            x = load(numbers, number * STRIP + lane)
+            delta = _four(deltas, 4 * number * STRIP + lane)
             summed = spread(slots, 0)
             for function in range(number * functions, (number + 1) * functions):
                 basis = weights + (step.bias + 2 * function)
@@ -95,10 +93,8 @@ def curves_gradient(
             a = b = c = d = frequency = phase = spread(slots, 0)
             for row in range(0, rows, lanes(slots)):
                 at = row // STRIP * stride + row % STRIP
-                x, delta = (
-                    load(numbers, number * STRIP + at),
-                    _four(deltas, 4 * number * STRIP + at),
-                )
+                x = load(numbers, number * STRIP + at)
+                delta = _four(deltas, 4 * number * STRIP + at)
                 y, slope = _basis(waves, x, weights + basis)
                 a, b = a + y * delta[0], b + y * delta[1]
                 c, d = c + y * delta[2], d + y * delta[3]

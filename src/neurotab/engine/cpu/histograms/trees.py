@@ -160,15 +160,11 @@ def _pack(g: Pointer, h: Pointer, count: int, packed: Pointer) -> tuple[float, f
     size = square = mass = spread(g, 1e-30)
     for row in range(0, count, lanes(g)):
         slope = load(g, row)
-        size, square, mass = (
-            size + maximum(slope, -slope),
-            square + slope * slope,
-            mass + load(h, row),
-        )
-    per_slope, per_curvature = (
-        np.float32(HEADROOM / total(size)),
-        np.float32(HEADROOM / total(mass)),
-    )
+        size += maximum(slope, -slope)
+        square += slope * slope
+        mass += load(h, row)
+    per_slope = np.float32(HEADROOM / total(size))
+    per_curvature = np.float32(HEADROOM / total(mass))
     for row in range(count):
         high, low = np.int32(g[row] * per_slope), np.int32(h[row] * per_curvature)
         packed[row] = (np.int64(high) << 32) + low
