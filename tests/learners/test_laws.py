@@ -106,6 +106,7 @@ def test_a_ridge_for_two_classes_is_the_linear_discriminant(share):
     model = TableClassifier(Ridge()).fit(x, y)
     oracle = LinearDiscriminantAnalysis().fit(x, y)
     assert np.abs(model.predict_proba(x) - oracle.predict_proba(x)).mean() < 0.005
+    assert model.predict_proba([[20, -20, 0], [-20, 20, 0]]).min() > 1e-5
 
 
 @pytest.mark.parametrize("monotone", [None, {"twin": 1}])

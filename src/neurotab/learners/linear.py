@@ -102,6 +102,9 @@ class RidgeJob(Job):
         margin = np.ptp(x, axis=0) * np.where(t > CERTAIN, FAR_RANGES, 0.5) * own
         name = _add_held(graph, "columns", x.min(axis=0) - margin, x.max(axis=0) + margin)
         name = _add_line(graph, name, x, slopes, fragile, intercept)
+        if objective.kind != "regression":  # n rows are no evidence for odds beyond n to 1
+            surest = np.full(objective.width, np.log(len(rows) + 1))
+            name = _add_held(graph, name, -surest, surest)
         if log:  # or a far-out value would give an astronomical answer
             low, high = np.log(y.min(axis=0)), np.log(y.max(axis=0))
             name = _add_held(graph, name, 2 * low - high, 2 * high - low, "exp")
