@@ -42,10 +42,14 @@ def _lookup(node: nodes.Lookup, codes: Value) -> Value:
 
 
 def _cuts(node: nodes.Cuts, x: Value) -> Value:
-    columns, thresholds, steps = node.units.T
-    running = np.where(x[:, columns] > thresholds, steps, 0).apply("CumSum", np.array(1))  # type: ignore[attr-defined]
-    ends = np.cumsum(node.counts, dtype=np.int64) - 1
-    return running[:, ends] - running[:, np.r_[0, ends[:-1]]] * (ends != ends[0])
+    """As (codes, units, rows), since a runtime gathers whole rows far sooner than columns."""
+    used = np.arange(node.counts.max()) < node.counts[:, None]
+    padded = np.zeros((3, *used.shape), x.numeric)
+    padded[:, used] = node.units.T
+    columns, thresholds, steps = padded
+    values = x.apply("Transpose", perm=[1, 0]).apply("Gather", columns.astype(np.int64), axis=0)
+    codes = steps[:, None] @ (values > thresholds[:, :, None]).astype(x.numeric)
+    return codes.apply("Squeeze", np.array([1])).apply("Transpose", perm=[1, 0])
 
 
 def _levels(node: nodes.Levels, x: Value) -> Value:
